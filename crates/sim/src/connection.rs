@@ -1,0 +1,144 @@
+//! One accepted connection: its handshake, and the faults and journal around each request.
+
+use std::{io, sync::Arc, time::Duration};
+
+use axum::{
+    Router,
+    http::{Request, StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use hyper::{body::Incoming, server::conn::http1, service::service_fn};
+use hyper_util::rt::TokioIo;
+use tokio::{
+    io::{AsyncRead, AsyncWrite, AsyncWriteExt},
+    net::TcpStream,
+};
+use tokio_rustls::TlsAcceptor;
+use tokio_util::sync::CancellationToken;
+use tower::ServiceExt;
+
+use crate::{Effect, Entry, Note, Tls, listener::Shared};
+
+const TLS_HANDSHAKE_RECORD: u8 = 0x16;
+/// What Go's HTTP server, and so every HashiCorp program, tells a client that forgot TLS.
+const PLAIN_TO_TLS: &[u8] = b"HTTP/1.0 400 Bad Request\r\n\r\nClient sent an HTTP request to an HTTPS server.\n";
+
+/// How a listener greets new connections.
+#[derive(Clone)]
+pub(crate) struct Reception {
+    pub router: Router,
+    pub tls: Option<Tls>,
+    pub standing_in: bool,
+}
+
+struct Connection {
+    reception: Reception,
+    shared: Arc<Shared>,
+    /// A second handle on the socket, since hyper owns the first.
+    socket: std::os::fd::OwnedFd,
+}
+
+pub(crate) async fn serve(stream: TcpStream, reception: Reception, shared: Arc<Shared>, dropped: CancellationToken) {
+    let Ok(socket) = rustix::io::fcntl_dupfd_cloexec(&stream, 0) else { return };
+    let connection = Connection { reception, shared, socket };
+    tokio::select! {
+        biased;
+        () = dropped.cancelled() => {}
+        _ = connection.greet(stream) => {}
+    }
+}
+
+impl Connection {
+    async fn greet(&self, mut stream: TcpStream) -> io::Result<()> {
+        stream.set_nodelay(true)?;
+        let Some(tls) = &self.reception.tls else { return self.speak_http(stream).await };
+        let mut first = [0];
+        stream.peek(&mut first).await?;
+        if first[0] == TLS_HANDSHAKE_RECORD {
+            return match TlsAcceptor::from(tls.0.clone()).accept(stream).into_fallible().await {
+                Ok(stream) => self.speak_http(stream).await,
+                Err((_, stream)) => close_gently(stream).await,
+            };
+        }
+        if self.reception.standing_in {
+            return self.speak_http(stream).await;
+        }
+        stream.write_all(PLAIN_TO_TLS).await?;
+        close_gently(stream).await
+    }
+
+    async fn speak_http(&self, stream: impl AsyncRead + AsyncWrite + Unpin) -> io::Result<()> {
+        let service = service_fn(|request| self.answer(request));
+        let mut server = http1::Builder::new();
+        server.title_case_headers(true).serve_connection(TokioIo::new(stream), service).await.map_err(io::Error::other)
+    }
+
+    async fn answer(&self, request: Request<Incoming>) -> io::Result<Response> {
+        let route = async |request| self.reception.router.clone().oneshot(request).await.into_response();
+        if self.reception.standing_in {
+            return Ok(route(request).await);
+        }
+        let Shared { clock, journal, state, .. } = &*self.shared;
+        let hit = state.lock().faults.hit(request.uri().path(), clock);
+        let mut entry = Entry {
+            at: clock.elapsed(),
+            method: request.method().clone(),
+            path: request.uri().path().to_owned(),
+            query: request.uri().query().unwrap_or_default().to_owned(),
+            status: None,
+            fault: hit.as_ref().map(|active| active.fault.effect.name()),
+            note: None,
+        };
+        let Some(active) = hit else {
+            let mut response = route(request).await;
+            entry.status = Some(response.status().as_u16());
+            entry.note = response.extensions_mut().remove().map(|Note(note)| note);
+            journal.record(entry);
+            return Ok(response);
+        };
+        // Recorded at once: the client may give up before a held request is answered.
+        let canned = self.canned(&active.fault.effect);
+        entry.status = canned.as_ref().map(|response| response.status().as_u16());
+        journal.record(entry);
+        if let Some(response) = canned {
+            return Ok(response);
+        }
+        match active.fault.effect {
+            Effect::Hang => active.lifted.cancelled().await,
+            Effect::Delay(delay) => tokio::time::sleep(delay).await,
+            Effect::Reset => {
+                rustix::net::sockopt::set_socket_linger(&self.socket, Some(Duration::ZERO))?;
+                return Err(io::ErrorKind::ConnectionReset.into());
+            }
+            _ => return Err(io::ErrorKind::ConnectionRefused.into()),
+        }
+        Ok(route(request).await)
+    }
+
+    /// The answer of a fault that has one of its own.
+    fn canned(&self, effect: &Effect) -> Option<Response> {
+        let json = [(header::CONTENT_TYPE, "application/json")];
+        Some(match effect {
+            Effect::Refuse | Effect::Hang | Effect::Reset | Effect::Delay(_) => return None,
+            Effect::Malformed => (json, "<html>not JSON</html>").into_response(),
+            Effect::Empty => (json, "").into_response(),
+            Effect::Redirect(to) => (StatusCode::TEMPORARY_REDIRECT, [(header::LOCATION, to)]).into_response(),
+            Effect::Status { status, body, retry_after } => {
+                let status = StatusCode::from_u16(*status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+                let mut response = match body {
+                    Some(body) => (status, json, body.clone()).into_response(),
+                    None => (self.shared.error)(status),
+                };
+                response.headers_mut().extend(retry_after.map(|wait| (header::RETRY_AFTER, wait.as_secs().into())));
+                response
+            }
+        })
+    }
+}
+
+/// Closing with unread data sends a reset, which can overtake the alert or answer that explains the refusal.
+async fn close_gently(mut stream: TcpStream) -> io::Result<()> {
+    stream.shutdown().await?;
+    let _ = tokio::time::timeout(Duration::from_secs(2), tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
+    Ok(())
+}

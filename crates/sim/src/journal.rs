@@ -1,0 +1,68 @@
+use std::{collections::VecDeque, time::Duration};
+
+use axum::http::Method;
+use parking_lot::Mutex;
+
+/// Keeps memory flat however long a fake serves.
+const MOST_ENTRIES_KEPT: usize = 4096;
+const LONGEST_TEXT_KEPT: usize = 512;
+
+/// A handler puts this in its response's extensions to tell the journal why it answered so. It must hold no secret.
+#[derive(Clone, Debug)]
+pub struct Note(pub String);
+
+/// One request that a fake received. Headers and bodies are left out, because they carry tokens.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    /// Virtual time since the clock started.
+    pub at: Duration,
+    pub method: Method,
+    pub path: String,
+    pub query: String,
+    /// `None` when a fault kept the answer back.
+    pub status: Option<u16>,
+    pub fault: Option<&'static str>,
+    pub note: Option<String>,
+}
+
+/// The latest requests to one listener.
+#[derive(Default)]
+pub struct Journal(Mutex<Pages>);
+
+#[derive(Default)]
+struct Pages {
+    entries: VecDeque<Entry>,
+    dropped: u64,
+}
+
+impl Journal {
+    pub(crate) fn record(&self, mut entry: Entry) {
+        for text in [&mut entry.path, &mut entry.query].into_iter().filter(|text| text.len() > LONGEST_TEXT_KEPT) {
+            *text = text.chars().take(LONGEST_TEXT_KEPT).collect();
+        }
+        let mut pages = self.0.lock();
+        if pages.entries.len() == MOST_ENTRIES_KEPT {
+            pages.entries.pop_front();
+            pages.dropped += 1;
+        }
+        pages.entries.push_back(entry);
+    }
+
+    /// How many requests have ever arrived.
+    pub fn total(&self) -> u64 {
+        let pages = self.0.lock();
+        pages.dropped + pages.entries.len() as u64
+    }
+
+    pub fn entries(&self) -> Vec<Entry> {
+        self.read_from(&mut 0)
+    }
+
+    /// The entries still kept from position `cursor` on. Moves the cursor past them.
+    pub fn read_from(&self, cursor: &mut u64) -> Vec<Entry> {
+        let pages = self.0.lock();
+        let skip = cursor.saturating_sub(pages.dropped) as usize;
+        *cursor = pages.dropped + pages.entries.len() as u64;
+        pages.entries.iter().skip(skip).cloned().collect()
+    }
+}
