@@ -41,6 +41,20 @@ pub enum Refusal {
     NoServers,
     /// A secondary datacenter has no token replication.
     ReplicationRequired,
+    /// The token lacks a permission.
+    PermissionDenied,
+    /// Consul does not know the token.
+    TokenNotFound,
+    /// Consul does not accept a binding rule's selector.
+    InvalidSelector,
+    /// Nothing listened where Consul connected.
+    ConnectionRefused,
+    /// The JWKS is served under a certificate authority that Consul does not trust.
+    UnknownCa,
+    /// The JWKS is served only to clients with a certificate, and Consul has none to show.
+    CertificateRequired,
+    /// No answer came before the deadline.
+    Timeout,
     /// Any other cause.
     Other,
 }

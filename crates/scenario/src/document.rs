@@ -1,0 +1,60 @@
+//! One file as it is written.
+
+use std::collections::BTreeMap;
+
+use macro_rules_attribute::apply;
+use understudy_binding::{AuthMethod, BindingRule, Policy, Role};
+
+use crate::{ConsulSetup, Job, Located, NomadSetup, Requires, Scenario, Step, action::CreateToken, yaml};
+
+/// The newest format that this release reads. A file without `format` is in format 1.
+pub(crate) const FORMAT: u32 = 1;
+
+/// An Understudy scenario, or shared set-up that scenarios include.
+#[apply(record)]
+pub struct Document {
+    /// The version of the file format; by default 1.
+    pub format: Option<u32>,
+    /// The story, in a sentence or two.
+    pub about: Option<String>,
+    /// Where the behaviour was reported. They are never fetched.
+    pub links: Vec<String>,
+    /// For `--tag`. `--all` leaves out scenarios tagged `slow`.
+    pub tags: Vec<String>,
+    /// Files whose set-up and steps come first, relative to this one. This file's settings and jobs override theirs.
+    pub include: Vec<Located<String>>,
+    pub requires: Option<Requires>,
+    pub consul: Option<Located<ConsulSetup>>,
+    pub nomad: Option<Located<NomadSetup>>,
+    pub policies: Vec<Located<Policy>>,
+    pub roles: Vec<Located<Role>>,
+    pub tokens: Vec<Located<CreateToken>>,
+    /// Values for Consul's key-value store.
+    pub keys: Option<Located<BTreeMap<String, String>>>,
+    pub auth_methods: Vec<Located<AuthMethod>>,
+    pub binding_rules: Vec<Located<BindingRule>>,
+    /// Nomad jobs by name. None runs until a `deploy` step.
+    pub jobs: BTreeMap<String, Located<Job>>,
+    pub steps: Vec<Located<Step>>,
+}
+
+impl Scenario {
+    /// The scenario as one file that includes nothing.
+    pub fn to_yaml(&self) -> String {
+        fn unless_default<T: Default + PartialEq + Clone>(value: &T) -> Option<T> {
+            (*value != T::default()).then(|| value.clone())
+        }
+        yaml::print(&Document {
+            format: Some(FORMAT),
+            about: unless_default(&self.about),
+            links: self.links.clone(),
+            tags: self.tags.clone(),
+            requires: unless_default(&self.requires),
+            consul: unless_default(&self.consul),
+            nomad: unless_default(&self.nomad),
+            jobs: self.jobs.clone(),
+            steps: self.steps.clone(),
+            ..Document::default()
+        })
+    }
+}
