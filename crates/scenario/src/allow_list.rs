@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
-use understudy_binding::BindingRule;
+use understudy_binding::{BindingRule, hazard};
 use url::{Host, Url};
 
 use crate::{Action, Diagnostic, Position, action::Request, placeholders, suggest};
@@ -190,8 +190,7 @@ fn is_loopback<S: AsRef<str>>(host: &Host<S>) -> bool {
 }
 
 fn check_rule(rule: &BindingRule, at: &Position) -> Result<(), Diagnostic> {
-    let _ = (rule, at);
-    Ok(())
+    hazard(rule).map_or(Ok(()), |hazard| Err(at.error("this rule would harm Consul").help(hazard.to_string())))
 }
 
 fn check_auth_method(body: &Value, at: &Position) -> Result<(), Diagnostic> {
