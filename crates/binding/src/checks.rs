@@ -45,6 +45,8 @@ impl Settings {
         let audience = (CheckName::Audience, self.audience(&jwt.claims));
         if self.discovers() {
             vec![types, issuer, times, (CheckName::Algorithm, self.algorithm(jwt)), signature, audience]
+        } else if self.window(&jwt.claims).is_none() {
+            vec![signature, types, times, issuer, audience]
         } else {
             vec![signature, types, issuer, times, audience]
         }

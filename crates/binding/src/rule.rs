@@ -135,6 +135,9 @@ impl Rule {
         release: Release,
     ) -> Result<Self, RuleError> {
         let selector = Selector::parse_for(selector, Dialect::Consul, release.go()).map_err(RuleError::Selector)?;
+        // The HIL in Consul 1.8.7 loses a final `$` that follows an interpolation.
+        let text =
+            text.strip_suffix('$').filter(|kept| release == Release::V1_8 && kept.ends_with('}')).unwrap_or(text);
         let template = Template::parse(text).map_err(|error| match error {
             TemplateError::Invalid => RuleError::BindName(error.to_string()),
             TemplateError::Unsupported => RuleError::Unsupported(error.to_string()),

@@ -19,7 +19,10 @@ pub(crate) enum Subject<'a> {
 
 /// Follows a JSON pointer as Consul's claim mappings do, which read list indexes as Go integers (`0x1`, `-0`).
 pub fn follow_pointer<'a>(data: &'a Value, pointer: &str) -> Option<&'a Value> {
-    Path::from_pointer(pointer.strip_prefix('/')?).0.iter().try_fold(data, child)
+    // Consul 1.8.7, unlike the later dialect, does not take an empty index for zero.
+    let step =
+        |parent: &'a Value, part: &Text| child(parent, part).filter(|_| !(parent.is_array() && part.0.is_empty()));
+    Path::from_pointer(pointer.strip_prefix('/')?).0.iter().try_fold(data, step)
 }
 
 pub(crate) fn child<'a>(parent: &'a Value, part: &Text) -> Option<&'a Value> {

@@ -2,7 +2,7 @@
 
 use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
 
-use super::{Fault, unicode};
+use super::{Fault, TOO_BIG, unicode};
 use crate::{Go, strconv};
 
 /// Each class is a string of inclusive pairs.
@@ -26,6 +26,7 @@ const POSIX: [(&str, &str); 14] = [
 pub(super) struct Reader<'a> {
     pub rest: &'a str,
     pub go: Go,
+    pub memory_left: &'a mut usize,
     /// Set once no `:]` is left, so that a run of `[:` does not search the rest again and again.
     pub no_more_names: bool,
 }
@@ -49,31 +50,34 @@ impl<'a> Reader<'a> {
     }
 
     /// The characters from `low` to `high`. Go allows surrogates here, though no text contains one.
-    pub fn range(&self, low: u32, high: u32, fold: bool) -> ClassUnicode {
+    pub fn range(&mut self, low: u32, high: u32, fold: bool) -> Result<ClassUnicode, Fault> {
         let (low, high) = (char::from_u32(low).unwrap_or('\u{e000}'), char::from_u32(high).unwrap_or('\u{d7ff}'));
         self.adjust(ClassUnicode::new((low <= high).then(|| ClassUnicodeRange::new(low, high))), fold, false)
     }
 
     /// Go folds case first and negates afterwards.
-    fn adjust(&self, mut class: ClassUnicode, fold: bool, negated: bool) -> ClassUnicode {
+    fn adjust(&mut self, mut class: ClassUnicode, fold: bool, negated: bool) -> Result<ClassUnicode, Fault> {
+        // Three bytes such as `\pL` stand for hundreds of ranges, and folding visits each character in them.
+        let folding: usize = class.iter().filter(|_| fold).map(ClassUnicodeRange::len).sum();
+        *self.memory_left = self.memory_left.checked_sub(size_of_val(class.ranges()) + folding / 8).ok_or(TOO_BIG)?;
         if fold {
             unicode::fold(&mut class, self.go);
         }
         if negated {
             class.negate();
         }
-        class
+        Ok(class)
     }
 
     /// What follows `[`.
     pub fn bracketed(&mut self, fold: bool) -> Result<ClassUnicode, Fault> {
         let negated = self.eat("^");
         // The first item may be a plain `]`.
-        let mut class = self.item(fold)?;
+        let mut ranges = self.item(fold)?.ranges().to_vec();
         while !self.eat("]") {
-            class.union(&self.item(fold)?);
+            ranges.extend(self.item(fold)?.iter());
         }
-        Ok(self.adjust(class, false, negated))
+        self.adjust(ClassUnicode::new(ranges), false, negated)
     }
 
     fn item(&mut self, fold: bool) -> Result<ClassUnicode, Fault> {
@@ -83,7 +87,7 @@ impl<'a> Reader<'a> {
             if let Some(name) = self.until(":]") {
                 let known = POSIX.iter().find(|(known, _)| *known == name);
                 let (_, pairs) = known.ok_or(Fault::Invalid("unknown `[:name:]` class"))?;
-                return Ok(self.adjust(from_pairs(pairs), fold, negated));
+                return self.adjust(from_pairs(pairs), fold, negated);
             }
             self.no_more_names = true;
         } else if self.eat("\\")
@@ -94,7 +98,7 @@ impl<'a> Reader<'a> {
         self.rest = start;
         let low = self.code()?;
         let high = if !self.rest.starts_with("-]") && self.eat("-") { self.code()? } else { low };
-        if low <= high { Ok(self.range(low, high, fold)) } else { Err(Fault::Invalid("a range is out of order")) }
+        if low <= high { self.range(low, high, fold) } else { Err(Fault::Invalid("a range is out of order")) }
     }
 
     fn code(&mut self) -> Result<u32, Fault> {
@@ -120,7 +124,7 @@ impl<'a> Reader<'a> {
                 return Ok(None);
             }
         };
-        Ok(Some(self.adjust(class, fold, negated)))
+        self.adjust(class, fold, negated).map(Some)
     }
 
     /// The code point that the escape after a backslash stands for.

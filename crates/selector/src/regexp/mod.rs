@@ -14,6 +14,8 @@ use crate::{Error, ErrorKind, Go, Span, Text};
 
 /// The memory that all the patterns of one selector may take.
 const MAX_MEMORY: usize = 32 << 20;
+/// The longest pattern, in bytes.
+const MAX_LENGTH: usize = 100_000;
 
 enum Fault {
     /// Go refuses the pattern.
@@ -54,6 +56,9 @@ impl PatternCompiler {
 
     fn build(&mut self, source: &Text) -> Result<Pattern, Fault> {
         let source = source.as_str().ok_or(Fault::Invalid("it is not UTF-8"))?;
+        if source.len() > MAX_LENGTH {
+            return Err(Fault::Unsupported("longer than the limit of 100,000 bytes"));
+        }
         let mut hir = syntax::translate(source, self.go, &mut self.memory_left)?;
         if hir.properties().look_set().contains(Look::WordAsciiNegate) {
             // The engine would also try `\B` between the bytes of one character.

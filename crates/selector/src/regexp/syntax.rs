@@ -4,7 +4,7 @@ use std::mem;
 
 use regex_syntax::hir::{Class, ClassUnicode, Dot, Hir, Look, Repetition};
 
-use super::{Fault, TOO_BIG, class::Reader};
+use super::{Fault, class::Reader};
 use crate::Go;
 
 /// Go's limit on a count, and on the product of nested counts.
@@ -58,8 +58,8 @@ impl Group {
 }
 
 pub(super) fn translate(pattern: &str, go: Go, memory_left: &mut usize) -> Result<Hir, Fault> {
-    let reader = Reader { rest: pattern, go, no_more_names: false };
-    let mut translator = Translator { reader, group: Group::default(), outer: Vec::new(), memory_left };
+    let reader = Reader { rest: pattern, go, memory_left, no_more_names: false };
+    let mut translator = Translator { reader, group: Group::default(), outer: Vec::new() };
     let mut repeated = false;
     while !translator.reader.rest.is_empty() {
         let counts = translator.counts();
@@ -77,7 +77,6 @@ struct Translator<'a> {
     reader: Reader<'a>,
     group: Group,
     outer: Vec<Group>,
-    memory_left: &'a mut usize,
 }
 
 impl Translator<'_> {
@@ -126,7 +125,7 @@ impl Translator<'_> {
             '^' => self.push(Hir::look(if multi_line { Look::StartLF } else { Look::Start })),
             '$' => self.push(Hir::look(if multi_line { Look::EndLF } else { Look::End })),
             '.' => self.push(Hir::dot(if dot_all { Dot::AnyChar } else { Dot::AnyCharExceptLF })),
-            '[' => return self.reader.bracketed(fold).and_then(|class| self.push_class(class)),
+            '[' => return self.reader.bracketed(fold).map(|class| self.push_class(class)),
             '\\' => return self.escape(),
             c => return self.push_literal(c.into()),
         }
@@ -144,10 +143,11 @@ impl Translator<'_> {
             self.reader.rest = rest;
             return quoted.chars().try_for_each(|c| self.push_literal(c.into()));
         }
-        match self.reader.escaped_class(self.group.flags.fold)? {
-            Some(class) => self.push_class(class),
-            None => self.reader.escaped_code().and_then(|code| self.push_literal(code)),
+        if let Some(class) = self.reader.escaped_class(self.group.flags.fold)? {
+            self.push_class(class);
+            return Ok(());
         }
+        self.reader.escaped_code().and_then(|code| self.push_literal(code))
     }
 
     fn open(&mut self) -> Result<(), Fault> {
@@ -180,14 +180,11 @@ impl Translator<'_> {
     }
 
     fn push_literal(&mut self, code: u32) -> Result<(), Fault> {
-        self.push_class(self.reader.range(code, code, self.group.flags.fold))
+        self.reader.range(code, code, self.group.flags.fold).map(|class| self.push_class(class))
     }
 
-    fn push_class(&mut self, class: ClassUnicode) -> Result<(), Fault> {
-        // Three bytes such as `\pL` stand for hundreds of ranges.
-        *self.memory_left = self.memory_left.checked_sub(size_of_val(class.ranges())).ok_or(TOO_BIG)?;
+    fn push_class(&mut self, class: ClassUnicode) {
         self.push(Hir::class(Class::Unicode(class)));
-        Ok(())
     }
 
     fn push(&mut self, hir: Hir) {

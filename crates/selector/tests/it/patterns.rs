@@ -1,0 +1,50 @@
+use serde_json::json;
+use understudy_selector::{Dialect, ErrorKind};
+
+fn matches(pattern: &str, text: &str) -> Result<bool, ErrorKind> {
+    crate::verdict(&format!("value.s matches `{pattern}`"), Dialect::Consul, &json!({ "value": { "s": text } }))
+}
+
+#[test]
+fn patterns_mean_what_they_mean_in_go() {
+    for (pattern, matched, unmatched) in [
+        (r"\w", "a", "é"),
+        (r"\s", "\x0c", "\x0b"),
+        (r"(?i)\w", "\u{212a}", "é"),
+        (r"(?i)[^k]", "x", "\u{212a}"),
+        (r"a\b", "aé", "ab"),
+        (r"\B", "ab", "aéb"),
+        (r"^\Qa.\E+$", "a..", "ab"),
+        (r"^\101\x{e9}\0$", "Aé\0", "A"),
+        (r"a{,2}b{01}", "a{,2}b{01}", "aab"),
+        (r"[a&&b]", "&", "c"),
+        (r"[]a-]", "]", "b"),
+        (r"[\d-z]", "-", "y"),
+        (r"[[:^alpha:]]", "é", "a"),
+        (r"a$", "a", "a\n"),
+        (r"(?m)a$", "a\nb", "a\rb"),
+        (r"(a(?i)b|c)d", "Cd", "CD"),
+        (r"^a*(?i)*$", "aa", "A"),
+        (r"\<", "<", "a"),
+        (r"(?P<n>a)(?P<n>b)", "ab", "a"),
+        (r"\P{^Greek}", "α", "a"),
+        (r"\pL", "中", "\u{10e80}"),
+    ] {
+        assert_eq!((matches(pattern, matched), matches(pattern, unmatched)), (Ok(true), Ok(false)), "{pattern}");
+    }
+}
+
+#[test]
+fn patterns_that_go_refuses_are_rejected() {
+    let patterns = r"a** a{2}{3} a{1001} a{2,1} (a{501}){2} * (|*) (?x) (?i-) (?=a) (?P<>a) \1 \8 \Z \C \u0041 \é \x{110000}
+        [b-a] [a-\d] [] [[:foo:]] [\b] \p{greek} \p{Grek} \p{Yezidi} ( ) \";
+    for pattern in patterns.split_whitespace() {
+        assert_eq!(matches(pattern, ""), Err(ErrorKind::Regex), "{pattern}");
+    }
+}
+
+#[test]
+fn a_class_name_whose_meaning_depends_on_the_go_release_is_not_guessed() {
+    let verdict = crate::verdict(r"s matches `\p{greek}`", Dialect::Later, &json!({ "s": "α" }));
+    assert_eq!(verdict, Err(ErrorKind::Unsupported));
+}
