@@ -2,6 +2,7 @@
 //! gives many of the same patterns another meaning.
 
 mod class;
+mod factoring;
 mod syntax;
 mod unicode;
 

@@ -4,7 +4,7 @@ use std::mem;
 
 use regex_syntax::hir::{Class, ClassUnicode, Dot, Hir, Look, Repetition};
 
-use super::{Fault, class::Reader};
+use super::{Fault, class::Reader, factoring};
 use crate::Go;
 
 /// Go's limit on a count, and on the product of nested counts.
@@ -12,6 +12,7 @@ const MAX_COUNT: u32 = 1000;
 /// Ours, on nested groups and repetitions: the engine's compiler is recursive.
 const MAX_HEIGHT: u32 = 100;
 const TOO_DEEP: Fault = Fault::Unsupported("nested deeper than the limit of 100");
+const AMBIGUOUS: Fault = Fault::Unsupported("Go may confuse `A` with `[Aa]` in alternatives; join two tests with `or`");
 
 #[derive(Clone, Copy, Default)]
 struct Flags {
@@ -25,6 +26,8 @@ struct Piece {
     /// The largest product of nested counts.
     copies: u32,
     height: u32,
+    /// Go may confuse letter cases in it. Reported last, so that a syntax error wins.
+    ambiguous: bool,
 }
 
 #[derive(Default)]
@@ -38,7 +41,8 @@ impl Piece {
     fn join(pieces: Vec<Self>, join: fn(Vec<Hir>) -> Hir) -> Self {
         let copies = pieces.iter().map(|piece| piece.copies).max().unwrap_or(1);
         let height = pieces.iter().map(|piece| piece.height).max().unwrap_or(0);
-        Self { hir: join(pieces.into_iter().map(|piece| piece.hir).collect()), copies, height }
+        let ambiguous = pieces.iter().any(|piece| piece.ambiguous);
+        Self { hir: join(pieces.into_iter().map(|piece| piece.hir).collect()), copies, height, ambiguous }
     }
 
     fn nested(self) -> Result<Self, Fault> {
@@ -53,7 +57,10 @@ impl Group {
 
     fn close(mut self) -> Piece {
         self.end_alternative();
-        Piece::join(self.finished, Hir::alternation)
+        let ambiguous =
+            self.finished.len() > 1 && factoring::confuses_case(self.finished.iter().map(|piece| &piece.hir));
+        let piece = Piece::join(self.finished, Hir::alternation);
+        Piece { ambiguous: ambiguous || piece.ambiguous, ..piece }
     }
 }
 
@@ -70,7 +77,11 @@ pub(super) fn translate(pattern: &str, go: Go, memory_left: &mut usize) -> Resul
         }
         repeated = counts.is_some();
     }
-    if translator.outer.is_empty() { Ok(translator.group.close().hir) } else { Err(Fault::Invalid("missing `)`")) }
+    if !translator.outer.is_empty() {
+        return Err(Fault::Invalid("missing `)`"));
+    }
+    let whole = translator.group.close();
+    if whole.ambiguous { Err(AMBIGUOUS) } else { Ok(whole.hir) }
 }
 
 struct Translator<'a> {
@@ -108,7 +119,7 @@ impl Translator<'_> {
             return Err(Fault::Invalid("a count is out of order or, with those nested in it, above 1000"));
         }
         let hir = Hir::repetition(Repetition { min, max, greedy: true, sub: Box::new(piece.hir) });
-        self.group.sequence.push(Piece { hir, copies, height: piece.height }.nested()?);
+        self.group.sequence.push(Piece { hir, copies, ..piece }.nested()?);
         Ok(())
     }
 
@@ -188,7 +199,7 @@ impl Translator<'_> {
     }
 
     fn push(&mut self, hir: Hir) {
-        self.group.sequence.push(Piece { hir, copies: 1, height: 0 });
+        self.group.sequence.push(Piece { hir, copies: 1, height: 0, ambiguous: false });
     }
 }
 

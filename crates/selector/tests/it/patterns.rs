@@ -48,3 +48,12 @@ fn a_class_name_whose_meaning_depends_on_the_go_release_is_not_guessed() {
     let verdict = crate::verdict(r"s matches `\p{greek}`", Dialect::Later, &json!({ "s": "α" }));
     assert_eq!(verdict, Err(ErrorKind::Unsupported));
 }
+
+#[test]
+fn alternatives_whose_case_go_may_confuse_are_not_guessed() {
+    for pattern in ["[aA][ab]$|A", r"A(?i)^^$|a\WB", "x(0A|0[aA])"] {
+        assert_eq!(matches(pattern, "a"), Err(ErrorKind::Unsupported), "{pattern}");
+    }
+    assert_eq!(matches("[Aa]pi|app|DBA", "api"), Ok(true));
+    assert_eq!(matches("([Aa]b|A)(", "a"), Err(ErrorKind::Regex));
+}
