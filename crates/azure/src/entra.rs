@@ -6,7 +6,7 @@ use axum::{
 };
 use serde_json::{Value, json};
 
-use crate::{Cloud, ENTRA_ORIGINS, TokenVersion, refusal::Refusal, routes::reply};
+use crate::{Cloud, TokenVersion, refusal::Refusal, routes::reply};
 
 pub(crate) const V1_ORIGIN: &str = "https://sts.windows.net";
 pub(crate) const LOGIN_ORIGIN: &str = "https://login.microsoftonline.com";
@@ -55,7 +55,7 @@ pub(crate) async fn answer(cloud: &Cloud, request: &Parts, tenant: &str, path: &
 fn origin(cloud: &Cloud, request: &Parts) -> String {
     let host = request.headers.get(header::HOST).and_then(|host| host.to_str().ok());
     match cloud.port.get() {
-        Some(port) if !ENTRA_ORIGINS.iter().any(|origin| origin.strip_prefix("https://") == host) => {
+        Some(port) if ![V1_ORIGIN, LOGIN_ORIGIN].iter().any(|origin| origin.strip_prefix("https://") == host) => {
             format!("http://127.0.0.1:{port}")
         }
         _ => LOGIN_ORIGIN.to_owned(),

@@ -40,8 +40,8 @@ pub use crate::{
     settings::{Settings, Vm},
 };
 
-/// The public names for which [`Azure::url`] stands in as an issuer.
-pub const ENTRA_ORIGINS: [&str; 2] = [entra::V1_ORIGIN, entra::LOGIN_ORIGIN];
+/// The real addresses for which [`Azure::url`] stands in.
+pub const PUBLIC_ORIGINS: [&str; 3] = ["http://169.254.169.254", entra::V1_ORIGIN, entra::LOGIN_ORIGIN];
 /// The Application ID URI of the app that [`Azure::demo`] registers.
 pub const DEMO_RESOURCE: &str = "api://demo";
 
