@@ -96,13 +96,14 @@ impl Directory {
         self.principals.get_mut(name).ok_or_else(missing)
     }
 
-    pub fn create_principal(&mut self, name: &str) -> Result<&mut Principal, Status> {
+    pub fn create_principal(&mut self, name: &str) -> Result<(), Status> {
         check_name(name)?;
         check_room("service principal", self.principals.len(), self.principals.contains_key(name))?;
         let id = format!("{name}@{}", self.next_id());
         let principal =
             Principal { id, created_at: self.clock.now(), role: None, keys: vec![], providers: BTreeMap::new() };
-        Ok(self.principals.entry(name.to_owned()).or_insert(principal))
+        self.principals.insert(name.to_owned(), principal);
+        Ok(())
     }
 
     pub fn delete_principal(&mut self, name: &str) -> Result<(), Status> {
@@ -128,7 +129,6 @@ impl Directory {
     }
 
     pub fn create_provider(&mut self, principal: &str, name: &str, provider: Provider) -> Result<(), Status> {
-        check_name(name)?;
         let providers = &self.principal(principal)?.providers;
         check_room("workload identity provider", providers.len(), providers.contains_key(name))?;
         self.save_provider(principal, name, provider)
@@ -136,6 +136,7 @@ impl Directory {
 
     /// Creates or replaces.
     pub fn save_provider(&mut self, principal: &str, name: &str, provider: Provider) -> Result<(), Status> {
+        check_name(name)?;
         let (condition, updated_at) = (provider.validate()?, self.clock.now());
         let (id, created_at) = match self.provider(principal, name) {
             Ok(old) => (old.id.clone(), old.created_at),

@@ -11,7 +11,7 @@
 //! let (azure, hcp) = (Azure::demo()?, Hcp::demo()?);
 //! hcp.resolve(&PUBLIC_ORIGINS, &azure.url());
 //! let trust = Provider::oidc(&azure.issuer(TokenVersion::V1), &[DEMO_RESOURCE], "jwt_claims.sub is not empty");
-//! let provider = hcp.create_provider("demo", "azure", trust)?;
+//! let provider = hcp.save_provider("demo", "azure", trust)?;
 //!
 //! let client = hcp.client(home.path());
 //! CredentialFile::workload(&provider, Source::azure(DEMO_RESOURCE, None))?.write(&client.credential_path())?;
@@ -98,7 +98,7 @@ impl Hcp {
     /// A project with the Admin service principal `demo`, and the Packer bucket `demo` with the channel `latest`.
     pub fn demo() -> io::Result<Self> {
         let hcp = Self::start(Seed::random(), Clock::flowing(), &TestCa::generate())?;
-        hcp.create_principal("demo", Some(Role::Admin)).map_err(io::Error::other)?;
+        hcp.save_principal("demo", Some(Role::Admin)).map_err(io::Error::other)?;
         hcp.create_channel("demo", "latest");
         Ok(hcp)
     }
@@ -143,25 +143,22 @@ impl Hcp {
         change(&mut self.platform.directory.lock().settings);
     }
 
-    /// Creates a service principal in the project, and returns its resource name.
-    pub fn create_principal(&self, name: &str, role: Option<Role>) -> Result<String, Status> {
+    /// Creates a service principal, or sets its role in the project. That applies to tokens already issued too.
+    pub fn save_principal(&self, name: &str, role: Option<Role>) -> Result<(), Status> {
         let mut directory = self.platform.directory.lock();
-        directory.create_principal(name)?.role = role;
-        Ok(directory.resource_name(name))
-    }
-
-    /// Sets a principal's role in the project. It applies at once, to tokens already issued too.
-    pub fn grant(&self, principal: &str, role: Option<Role>) -> Result<(), Status> {
-        self.platform.directory.lock().principal(principal).map(|principal| principal.role = role)
+        if !directory.principals.contains_key(name) {
+            directory.create_principal(name)?;
+        }
+        directory.principal(name).map(|principal| principal.role = role)
     }
 
     pub fn create_key(&self, principal: &str) -> Result<Key, Status> {
         self.platform.directory.lock().create_key(principal)
     }
 
-    /// Creates a provider, and returns its resource name.
-    pub fn create_provider(&self, principal: &str, name: &str, provider: Provider) -> Result<String, Status> {
-        self.platform.directory.lock().create_provider(principal, name, provider)?;
+    /// Creates or replaces a provider, and returns its resource name.
+    pub fn save_provider(&self, principal: &str, name: &str, provider: Provider) -> Result<String, Status> {
+        self.platform.directory.lock().save_provider(principal, name, provider)?;
         Ok(self.provider_name(principal, name))
     }
 

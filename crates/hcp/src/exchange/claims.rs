@@ -35,7 +35,8 @@ pub(super) fn check_audience(claims: &Value, listed: &[String], provider: &str) 
 
 pub(super) fn check_times(claims: &Value, clock: &Clock, leeway: Duration) -> Result<(), Status> {
     let time = |name: &str| claims[name].as_f64();
-    let expires = time("exp").ok_or_else(|| Refusal::Time.because("the token has no exp; give the identity a ttl"))?;
+    let expires =
+        time("exp").ok_or_else(|| Refusal::Malformed.because("the token has no exp; give the identity a ttl"))?;
     // A token from one of our fakes has aged by every jump of the clock since it was issued.
     let issued = ["jti", "uti"].iter().find_map(|name| TokenId::issued_at(claims[name].as_str()?));
     let now = match issued.zip(time("iat")) {
@@ -44,10 +45,10 @@ pub(super) fn check_times(claims: &Value, clock: &Clock, leeway: Duration) -> Re
     };
     match (now - expires, time("nbf").map(|not_before| not_before - now)) {
         (late, _) if late > leeway.as_secs_f64() => {
-            Err(Refusal::Time.because(format!("the token expired {late} s ago")))
+            Err(Refusal::Expired.because(format!("the token ran out {late} s ago")))
         }
         (_, Some(early)) if early > leeway.as_secs_f64() => {
-            Err(Refusal::Time.because(format!("the token is not valid for another {early} s")))
+            Err(Refusal::Early.because(format!("the token is not valid for another {early} s")))
         }
         _ => Ok(()),
     }

@@ -21,8 +21,9 @@ pub enum Refusal {
     Discovery,
     Signature,
     Audience,
-    /// Expired, or not valid yet.
-    Time,
+    Expired,
+    /// Not valid yet.
+    Early,
     /// The condition is false, or cannot be evaluated.
     Condition,
 }
@@ -35,8 +36,16 @@ struct Request {
 }
 
 impl Refusal {
-    const ALL: [Self; 7] =
-        [Self::Malformed, Self::Issuer, Self::Discovery, Self::Signature, Self::Audience, Self::Time, Self::Condition];
+    const ALL: [Self; 8] = [
+        Self::Malformed,
+        Self::Issuer,
+        Self::Discovery,
+        Self::Signature,
+        Self::Audience,
+        Self::Expired,
+        Self::Early,
+        Self::Condition,
+    ];
 
     fn prefix(self) -> String {
         format!("{self:?}: ").to_lowercase()

@@ -22,7 +22,7 @@ async fn each_check_refuses_with_its_kind_and_reason() {
     ];
     for (index, (issuer, audience, condition, kind, text)) in cases.into_iter().enumerate() {
         let trust = Provider::oidc(issuer, &[audience], condition);
-        let provider = world.hcp.create_provider("runtime", &format!("case-{index}"), trust).unwrap();
+        let provider = world.hcp.save_provider("runtime", &format!("case-{index}"), trust).unwrap();
         let result = world.afresh(&provider, Source::azure("api://app", None)).await;
         assert_eq!(result.as_ref().unwrap_err().refusal(), Some(kind), "{result:?}");
         fails(result, text);
@@ -38,7 +38,7 @@ async fn a_token_that_left_the_fake_ages_with_the_clock() {
     world.clock.advance(Duration::from_secs(86400 + 60));
     world.afresh(&world.provider, Source::token(&jwt)).await.unwrap();
     world.clock.advance(Duration::from_secs(1));
-    fails(world.afresh(&world.provider, Source::token(&jwt)).await, "time: the token expired 61 s ago");
+    fails(world.afresh(&world.provider, Source::token(&jwt)).await, "expired: the token ran out 61 s ago");
     world.afresh(&world.provider, Source::azure("api://app", None)).await.unwrap();
 }
 
@@ -74,7 +74,7 @@ async fn any_issuer_in_the_table_is_trusted_by_its_keys_and_claims() {
     let issuer = Listener::start(router, world.clock.clone(), IntoResponse::into_response).unwrap();
     world.hcp.resolve(&["https://issuer.example"], &issuer.url());
     let trust = Provider::oidc("https://issuer.example", &[""; 0], "jwt_claims.taem != intruders");
-    let provider = world.hcp.create_provider("runtime", "other", trust).unwrap();
+    let provider = world.hcp.save_provider("runtime", "other", trust).unwrap();
     let now = jiff::Timestamp::now().as_second();
     let exchange = async |kid: &str, name: &str, value: Value| {
         let mut claims = json!({"iss": "https://issuer.example", "aud": ["x", provider], "exp": now + 600});

@@ -93,11 +93,11 @@ async fn reading_takes_a_role_and_managing_takes_admin() {
     let channel =
         format!("/packer/2023-01-01/organizations/{organization}/projects/{project}/buckets/demo/channels/latest");
     fails(world.client.get(&format!("/2019-12-10/iam/organization/{organization}/service-principals")).await, "[403]");
-    world.hcp.grant("runtime", Some(Role::Contributor)).unwrap();
+    world.hcp.save_principal("runtime", Some(Role::Contributor)).unwrap();
     assert_eq!(world.client.get(&channel).await.unwrap()["channel"]["version"]["status"], "VERSION_ACTIVE");
     fails(world.client.get(&format!("{channel}x")).await, "[404]");
     fails(world.iam(Method::POST, PROVIDERS, creation("other")).await, "this call needs Admin");
-    world.hcp.grant("runtime", None).unwrap();
+    world.hcp.save_principal("runtime", None).unwrap();
     fails(world.client.get(&channel).await, r#"[403] {"code":7"#);
     world.client.get(WHO_AM_I).await.unwrap();
 }

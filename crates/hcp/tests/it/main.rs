@@ -30,9 +30,9 @@ impl World {
         azure.register(azure.new_app("app"));
         let hcp = Hcp::start(seed, clock.clone(), &TestCa::generate()).unwrap();
         hcp.resolve(&PUBLIC_ORIGINS, &azure.url());
-        hcp.create_principal("runtime", Some(Role::Admin)).unwrap();
+        hcp.save_principal("runtime", Some(Role::Admin)).unwrap();
         let trust = Provider::oidc(&azure.issuer(TokenVersion::V1), &["api://app"], ANYONE);
-        let provider = hcp.create_provider("runtime", "azure", trust).unwrap();
+        let provider = hcp.save_provider("runtime", "azure", trust).unwrap();
         let world = Self { client: hcp.client(home.path()), azure, hcp, clock, provider, home };
         world.write(&world.provider, Source::azure("api://app", None));
         world
