@@ -1,0 +1,189 @@
+//! Joins what the forms found: updates with their objects, bare files with the names that lack one, copies with
+//! their originals.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use serde_json::{Value, json};
+use understudy_scenario::Located;
+
+use super::{Draft, Kind, Origin, id_of, objects, order, stock};
+use crate::{
+    Object, Subject,
+    reader::Reader,
+    unknown,
+    values::{self, items, text},
+};
+
+const ANONYMOUS: [&str; 2] = ["anonymous", "00000000-0000-0000-0000-000000000002"];
+
+impl Draft {
+    pub(super) fn name(&self) -> String {
+        text(&self.body["name"])
+    }
+
+    pub(super) fn is_anonymous(&self) -> bool {
+        self.kind == Kind::Token && self.ids().iter().any(|id| ANONYMOUS.contains(&id.as_str()))
+    }
+
+    /// Everything by which another object may refer to this one.
+    fn ids(&self) -> Vec<String> {
+        let given = ["id", "accessorid"].into_iter().filter_map(|key| self.body.get(key)).map(text);
+        given.chain(self.body.get("name").map(|_| id_of(self.kind, &self.name()))).collect()
+    }
+
+    /// Two drafts with one identity are the same object.
+    fn identity(&self) -> (Kind, String) {
+        let fields: &[&str] = match self.kind {
+            Kind::Rule => &["authmethod", "selector", "bindtype", "bindname", "bindvars"],
+            Kind::Token => &["description", "policies", "roles", "id", "accessorid"],
+            _ => &["name", "namespace"],
+        };
+        let parts = fields.iter().map(|field| text(&self.body[field]).trim().to_owned());
+        (self.kind, parts.filter(|part| part != "default" || self.kind == Kind::Rule).collect::<Vec<_>>().concat())
+    }
+}
+
+pub(crate) fn finish(reader: &mut Reader) {
+    let (updates, mut drafts): (Vec<_>, Vec<_>) =
+        std::mem::take(&mut reader.drafts.all).into_iter().partition(|draft| draft.is_update);
+    let foreign = &reader.drafts.foreign_methods;
+    drafts.retain(|draft| draft.body.is_object() && !foreign.contains(&text(&draft.body["authmethod"])));
+    report_unfollowed(reader, &drafts);
+    apply_updates(reader, &mut drafts, updates);
+    adopt_bare_configs(reader, &mut drafts);
+    adopt_bare_policies(reader, &mut drafts);
+    let names = drafts.iter().flat_map(|draft| draft.ids().into_iter().map(|id| (id, draft.name()))).collect();
+    drafts.sort_by_key(|draft| draft.origin == Origin::Standalone);
+    let (mut made, mut first) = (Vec::<(Origin, Located<Object>)>::new(), HashMap::new());
+    for (index, draft) in drafts.iter().enumerate() {
+        let earlier = first.get(&draft.identity()).map(|index: &usize| &made[*index]);
+        if draft.origin == Origin::Standalone && earlier.is_some_and(|(origin, _)| *origin != Origin::Standalone) {
+            continue;
+        }
+        let Some(value) = objects::convert(reader, draft, &names, index) else { continue };
+        match earlier {
+            Some((_, earlier)) if objects::agree(earlier, &value) => {}
+            Some((_, earlier)) if earlier.at.file() != draft.at.file() || draft.origin == Origin::Declared => {
+                let reason = format!("{value} is defined otherwise at {}; check one environment at a time", earlier.at);
+                reader.unread(&draft.at, Subject::Acl, reason);
+            }
+            _ => {
+                first.insert(draft.identity(), made.len());
+                made.push((draft.origin, Located { value, at: draft.at.clone() }));
+            }
+        }
+    }
+    stock::add_built_in_policies(&mut made);
+    reader.found.objects = order::of_creation(made);
+}
+
+/// A request whose file is not known is taken to send the bodies that stand beside it.
+fn report_unfollowed(reader: &mut Reader, drafts: &[Draft]) {
+    let standalone: HashSet<_> = drafts.iter().filter(|it| it.origin == Origin::Standalone).map(|it| it.kind).collect();
+    for (kind, Located { value: what, at }) in std::mem::take(&mut reader.drafts.unfollowed) {
+        if what.contains("a file named by") && kind.map_or(!standalone.is_empty(), |kind| standalone.contains(&kind)) {
+            reader.assume(&at, "this request cannot be followed; it is taken to send the JSON bodies in the folder");
+        } else {
+            reader.depends(&at, Subject::Acl, "this request", &what);
+        }
+    }
+}
+
+fn apply_updates(reader: &mut Reader, drafts: &mut Vec<Draft>, updates: Vec<Draft>) {
+    let mut by_id: HashMap<_, _> =
+        drafts.iter().enumerate().flat_map(|(index, it)| it.ids().into_iter().map(move |id| (id, index))).collect();
+    for mut update in updates {
+        if update.is_anonymous() {
+            update.body["id"] = ANONYMOUS[0].into();
+        }
+        let same_rule = |it: &Draft| ["bindtype", "bindname"].iter().all(|key| it.body[key] == update.body[key]);
+        let target = match update.kind {
+            Kind::Rule => drafts.iter().position(|draft| draft.kind == Kind::Rule && same_rule(draft)),
+            _ => update.ids().iter().find_map(|id| by_id.get(id).copied()),
+        };
+        match target {
+            Some(index) => {
+                for (key, value) in values::members(&update.body).into_iter().filter(|(key, _)| key != "id") {
+                    let field = &mut drafts[index].body[&key];
+                    let adds = ["policies", "roles", "serviceidentities", "nodeidentities"].contains(&key.as_str());
+                    *field = if adds { [items(field), items(&value)].concat().into() } else { value };
+                }
+            }
+            None if update.is_anonymous() || update.body.get("name").is_some() => {
+                by_id.extend(update.ids().into_iter().map(|id| (id, drafts.len())));
+                drafts.push(update);
+            }
+            None if update.kind == Kind::Token => {}
+            None => {
+                let reason = format!("it changes a {} by an id that the files do not give", update.kind.word());
+                reader.unread(&update.at, Subject::Acl, reason);
+            }
+        }
+    }
+}
+
+fn names_of(drafts: &[Draft], kind: Kind) -> HashSet<String> {
+    drafts.iter().filter(|draft| draft.kind == kind).map(|draft| draft.name().to_lowercase()).collect()
+}
+
+/// The name among `wanted` that a file's stem suggests, or else the only one for the only file.
+fn name_for(stem: &str, files: usize, wanted: &BTreeSet<String>) -> Option<String> {
+    let suggested = wanted.iter().filter(|name| stem.replace('_', "-").contains(&name.replace('_', "-")));
+    let only = wanted.first().filter(|_| files == 1 && wanted.len() == 1);
+    suggested.max_by_key(|name| name.len()).or(only).cloned()
+}
+
+fn adopt_bare_configs(reader: &mut Reader, drafts: &mut Vec<Draft>) {
+    let defined = names_of(drafts, Kind::Method);
+    let of_rules =
+        drafts.iter().filter_map(|draft| draft.body["authmethod"].as_str().filter(|_| draft.kind == Kind::Rule));
+    let mut wanted: BTreeSet<_> =
+        of_rules.map(str::to_owned).filter(|it| !defined.contains(&it.to_lowercase())).collect();
+    if wanted.is_empty() && defined.is_empty() {
+        wanted.insert(stock::METHOD.to_owned());
+    }
+    let bare = std::mem::take(&mut reader.drafts.bare_configs);
+    for (stem, Located { value, at }) in &bare {
+        match name_for(stem, bare.len(), &wanted) {
+            Some(name) => {
+                reader.assume(at, format!("no command names these settings; they are taken for auth method `{name}`"));
+                let body = json!({ "name": name, "type": "jwt", "config": value });
+                drafts.push(Draft {
+                    kind: Kind::Method,
+                    body,
+                    at: at.clone(),
+                    origin: Origin::Standalone,
+                    is_update: false,
+                });
+            }
+            None if wanted.is_empty() => reader.assume(at, "no command names these settings, so they are left out"),
+            None => reader.unread(at, Subject::Acl, "no command says which auth method these settings belong to"),
+        }
+    }
+}
+
+fn adopt_bare_policies(reader: &mut Reader, drafts: &mut Vec<Draft>) {
+    let defined = names_of(drafts, Kind::Policy);
+    let links = drafts.iter().flat_map(|draft| items(&draft.body["policies"]));
+    let wanted =
+        links.map(|link| text(link.get("name").unwrap_or(link))).filter(|name| unknown::within(name).is_none());
+    let wanted = wanted.filter(|name| !defined.contains(&name.to_lowercase()) && !stock::is_built_in(name)).collect();
+    let bare = std::mem::take(&mut reader.drafts.bare_policies);
+    for (stem, Located { value, at }) in &bare {
+        let name = name_for(stem, bare.len(), &wanted);
+        name.iter()
+            .for_each(|name| reader.assume(at, format!("no command names this file; it is taken for policy `{name}`")));
+        // One that nothing grants decides no binding, so a gap in it is not worth a report.
+        if name.is_some() || unknown::within(value).is_none() && !defined.contains(&stem.to_lowercase()) {
+            let name = name.unwrap_or_else(|| format!("unused-{}", drafts.len()));
+            let body: Value = json!({ "name": name, "rules": value });
+            drafts.push(Draft {
+                kind: Kind::Policy,
+                body,
+                at: at.clone(),
+                origin: Origin::Standalone,
+                is_update: false,
+            });
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! Shell scripts and Makefiles. They are followed on paper, in an empty environment: no command is ever run.
+
+mod commands;
+mod expand;
+mod follow;
+mod make;
+mod parse;
+mod programs;
+mod syntax;
+mod words;
+
+use std::collections::HashSet;
+
+pub(crate) use commands::define_request;
+use follow::Shell;
+
+use crate::{document::Document, files::file_name, reader::Reader};
+
+/// Whether the text may create or change ACL objects of Consul.
+pub(crate) fn manages_acls(text: &str) -> bool {
+    let pattern = regex!(concat!(
+        r"(?mi)^[^#\n]*(consul\S*[ \t\\\n]+acl[ \t\\\n]+(policy|role|auth-method|binding-rule)[ \t\\\n]+(create|update)",
+        r"|/v1/acl/(auth-method|binding-rule)|nomad\S* +setup +consul)"
+    ));
+    pattern.is_match(text)
+}
+
+pub(crate) fn read(reader: &mut Reader, scripts: &[&Document], makefiles: &[&Document]) {
+    for makefile in makefiles {
+        make::read(reader, makefile);
+    }
+    // A script that another names gets its variables and its turn from that one.
+    let names_in = |script: &&Document| {
+        let (own, words) = (file_name(&script.path), regex!(r"[\w.-]+\.(ba)?sh\b").find_iter(&script.text));
+        words.map(|word| word.as_str().to_owned()).filter(|name| *name != own).collect::<Vec<_>>()
+    };
+    let named: HashSet<_> = scripts.iter().flat_map(names_in).collect();
+    let mut scripts = scripts.to_vec();
+    scripts.sort_by_key(|script| named.contains(&file_name(&script.path)));
+    for script in scripts {
+        match reader.files.renderings(&script.path).as_slice() {
+            [] if reader.followed.contains(&script.path) => {}
+            [] => read_inline(reader, script),
+            texts => texts.iter().for_each(|text| read_inline(reader, &script.filled(text))),
+        }
+    }
+}
+
+pub(crate) fn read_inline(reader: &mut Reader, script: &Document) {
+    let origin = reader.drafts.new_sequence();
+    read_in_sequence(reader, script, origin);
+}
+
+/// Reads commands that are one step of a longer sequence.
+pub(crate) fn read_in_sequence(reader: &mut Reader, script: &Document, origin: crate::acl::Origin) {
+    let mut shell = Shell::new(reader, script, origin);
+    shell.follow_document(script);
+    shell.finish();
+}

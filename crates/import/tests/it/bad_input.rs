@@ -1,0 +1,76 @@
+//! Files that are broken, huge or endless.
+
+use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
+
+use crate::{folder, read, sets::files_of_sets, summary};
+
+#[track_caller]
+fn refused(name: &str, text: impl AsRef<[u8]>, cause: &str) {
+    let found = summary(&read(&[(name, text)]));
+    assert!(
+        found.lines().any(|line| line.starts_with(name) && line.contains("unread") && line.contains(cause)),
+        "{found}"
+    );
+}
+
+#[test]
+fn a_huge_file_is_refused_by_name() {
+    let folder = folder(&[("a.tf", "")]);
+    std::fs::File::create(folder.path().join("big.json")).unwrap().set_len(200 << 20).unwrap();
+    let found = summary(&understudy_import::read(folder.path()).unwrap());
+    assert!(found.starts_with("big.json:0 unread: it is larger than the limit of 8 MiB"), "{found}");
+}
+
+#[test]
+fn deep_nesting_is_refused() {
+    let brackets = "[".repeat(100_000);
+    refused("a.tf", format!("locals {{\n a = {brackets}"), "nest");
+    refused("a.nomad", format!("job \"a\" {{\n a = {brackets}"), "nest");
+    refused("a.hcl", format!("a = {brackets}"), "nest");
+    refused("a.json", &brackets, "recursion limit");
+    refused("a.yml", &brackets, "YAML");
+    refused("a.sh", "$(".repeat(100_000), "nest");
+}
+
+#[test]
+fn cycles_and_explosions_end() {
+    let role = "resource \"consul_acl_role\" \"r\" {\n name = local.a0\n}\n";
+    refused("a.tf", format!("locals {{\n a0 = local.b\n b = local.a0\n}}\n{role}"), "refers to itself");
+    let doubling: String = (0..60).map(|n| format!("a{n} = \"${{local.a{0}}}${{local.a{0}}}\"\n", n + 1)).collect();
+    refused("a.tf", format!("locals {{\n{doubling}a60 = \"x\"\n}}\n{role}"), "limit");
+    refused("a.tf", "module \"consul\" {\n source = \"./\"\n}", "nests too deep");
+    refused("a.sh", "source a.sh", "limit");
+    refused("a.sh", "f() { x=$x$x; f; f; }; x=a; f", "limit");
+    refused("Makefile", "A = $(A)$(A)\nall:\n\techo $(A)", "limit");
+    refused("a.yml", "- include_tasks: a.yml\n- include_tasks: a.yml", "includes nest");
+}
+
+#[test]
+fn a_broken_file_is_named_without_being_quoted() {
+    let secret = "5f2b8c1e-aaaa-4bbb-8ccc-0123456789ab";
+    for (name, text) in [
+        ("a.hcl", format!("consul {{\n token = \"{secret}\n}}")),
+        ("a.tf", format!("provider \"consul\" {{\n token = {secret} \"\n}}")),
+        ("a.json", format!("{{\"BindType\": \"role\",\n // {secret}\n}}")),
+    ] {
+        let found = summary(&read(&[(name, &text), ("b.txt", &text)]));
+        assert!(found.starts_with(&format!("{name}:2 unread")) && !found.contains(secret), "{found}");
+    }
+    refused("a.tf", b"\xff\xfea\0", "UTF-8");
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn damaged_sets_are_read_or_named(set: Index, edits in prop::collection::vec((any::<[Index; 2]>(), 0..12_usize, r#"[\[\]{}()"'`$%<|\\\n#é⟦⟧=-]{0,3}"#), 1..12)) {
+        let mut files = set.get(&files_of_sets()).clone();
+        for ([file, place], length, inserted) in edits {
+            let text = &mut file.get_mut(&mut files).1;
+            let start = text.floor_char_boundary(place.index(text.len() + 1));
+            text.replace_range(start..text.floor_char_boundary(start + length), &inserted);
+        }
+        let found = read(&files.iter().map(|(name, text)| (&**name, text)).collect::<Vec<_>>());
+        prop_assert!(found.unread.iter().all(|unread| files.iter().any(|(name, _)| unread.at.file().ends_with(name))));
+    }
+}

@@ -1,0 +1,2 @@
+{{ range ls "recipes/ale" }}{{ .Key }}={{ .Value }}{{ end }}
+{{ range services }}{{ .Name }}{{ end }}

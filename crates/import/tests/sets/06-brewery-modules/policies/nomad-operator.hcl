@@ -1,0 +1,6 @@
+namespace "default" {
+  policy = "write"
+}
+node {
+  policy = "read"
+}

@@ -1,0 +1,1 @@
+key_prefix "stacks/" { policy = "read" },

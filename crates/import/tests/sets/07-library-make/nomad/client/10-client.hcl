@@ -1,0 +1,4 @@
+client {
+  enabled = true
+  servers = [__SERVERS__]
+}

@@ -1,0 +1,3 @@
+services:
+  press:
+    image: press:1

@@ -1,0 +1,2 @@
+method_name: cellar
+audience: consul.io

@@ -1,0 +1,4 @@
+- hosts: consul_servers
+  vars_files: [secrets.yml]
+  roles:
+    - acl

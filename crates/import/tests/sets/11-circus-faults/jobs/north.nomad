@@ -1,0 +1,13 @@
+job "tickets" {
+  namespace = "north"
+
+  group "booth" {
+    service {
+      name = "tickets"
+    }
+
+    task "sell" {
+      driver = "exec"
+    }
+  }
+}

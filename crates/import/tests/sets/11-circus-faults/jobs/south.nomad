@@ -1,0 +1,13 @@
+job "tickets" {
+  namespace = "south"
+
+  group "booth" {
+    service {
+      name = "tickets"
+    }
+
+    task "sell" {
+      driver = "exec"
+    }
+  }
+}
