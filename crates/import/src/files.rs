@@ -18,6 +18,7 @@ const LARGEST_FILE_MIB: u64 = 8;
 const MOST_FILES: usize = 100_000;
 const SKIPPED_FOLDERS: [&str; 4] = ["node_modules", "__pycache__", "venv", "site-packages"];
 
+#[derive(Default)]
 pub(crate) struct Files {
     root: PathBuf,
     /// The root as the user wrote it.

@@ -35,7 +35,10 @@ mod terraform;
 pub mod unknown;
 mod values;
 
-use std::{collections::BTreeMap, path::Path};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 pub use configuration::{Agents, Configuration, JobFile, Object, Place, Subject, Token, Unread};
 use understudy_scenario::Diagnostic;
@@ -43,14 +46,35 @@ use understudy_scenario::Diagnostic;
 /// Enough for the deepest nesting that the parsers and evaluators allow, in an unoptimised build too.
 const STACK_BYTES: usize = 128 << 20;
 
-/// Reads a folder, or one file. [`Configuration::acl`] then gives the objects that decide a login.
-pub fn read(path: &Path) -> Result<Configuration, Diagnostic> {
-    read_with(path, &BTreeMap::new())
+/// What to read.
+#[derive(Clone, Debug, Default)]
+pub struct Input {
+    /// A folder, or one file.
+    pub path: Option<PathBuf>,
+    /// Values for variables of Terraform, jobs, scripts and Ansible.
+    pub variables: BTreeMap<String, String>,
+    /// It takes the place of the files' auth methods, rules, roles and policies.
+    pub listing: Option<Listing>,
 }
 
-/// Like [`read`], with values for variables of Terraform, jobs, scripts and Ansible that the files leave open.
-pub fn read_with(path: &Path, variables: &BTreeMap<String, String>) -> Result<Configuration, Diagnostic> {
-    let read = || files::Files::list(path).map(|files| reader::Reader::new(&files, variables).read());
+/// The ACL objects that a running Consul holds.
+#[derive(Clone, Debug, Default)]
+pub struct Listing {
+    pub address: String,
+    /// Bodies of the API, each after its endpoint's name, such as `binding-rule`.
+    pub bodies: Vec<(&'static str, serde_json::Value)>,
+}
+
+/// Reads a folder, or one file. [`Configuration::acl`] then gives the objects that decide a login.
+pub fn read(path: &Path) -> Result<Configuration, Diagnostic> {
+    read_input(&Input { path: Some(path.to_owned()), ..Input::default() })
+}
+
+pub fn read_input(input: &Input) -> Result<Configuration, Diagnostic> {
+    let read = || {
+        let files = input.path.as_deref().map(files::Files::list).transpose()?.unwrap_or_default();
+        Ok(reader::Reader::new(&files, &input.variables).read(input.listing.as_ref()))
+    };
     std::thread::scope(|scope| {
         let reading = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, read);
         let cannot_start = |error| understudy_scenario::Position::default().error(format!("cannot read: {error}"));

@@ -9,7 +9,7 @@ use serde_json::Value;
 use understudy_scenario::{Located, Position};
 
 use crate::{
-    Configuration, Subject, Unread, acl, ansible,
+    Configuration, Listing, Subject, Unread, acl, ansible,
     document::Document,
     files::{Files, file_name},
     hcl::loose,
@@ -72,7 +72,7 @@ impl<'a> Reader<'a> {
         Self { files, variables, found, drafts, nomad, written, installed, foreign, followed, said }
     }
 
-    pub fn read(mut self) -> Configuration {
+    pub fn read(mut self, listing: Option<&Listing>) -> Configuration {
         let documents = self.open_all();
         let of = |wanted| documents.iter().filter(|(form, _)| *form == wanted).map(|(_, it)| it).collect::<Vec<_>>();
         // These name other files, and so say what those mean.
@@ -95,6 +95,7 @@ impl<'a> Reader<'a> {
         for (_, document) in &documents {
             nomad::read_environment(&mut self, document);
         }
+        listing.inspect(|listing| acl::read_listing(&mut self, listing));
         acl::finish(&mut self);
         nomad::finish(&mut self);
         self.found

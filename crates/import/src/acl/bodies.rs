@@ -1,10 +1,11 @@
 //! JSON bodies and policy files that stand by themselves.
 
 use serde_json::Value;
-use understudy_scenario::Located;
+use understudy_scenario::{Located, Position, Source};
 
 use super::{Kind, Origin};
 use crate::{
+    Listing, Subject,
     document::Document,
     files::file_name,
     hcl::Block,
@@ -86,6 +87,18 @@ pub(crate) fn read_bodies(reader: &mut Reader, document: &Document, values: &[Va
         }
     }
     !bodies.is_empty()
+}
+
+/// Replaces what the files say of Consul, except their tokens, by what it holds.
+pub(crate) fn read_listing(reader: &mut Reader, listing: &Listing) {
+    let tokens =
+        std::mem::take(&mut reader.drafts).all.into_iter().filter(|it| it.kind == Kind::Token && !it.is_anonymous());
+    reader.drafts.all = tokens.collect();
+    reader.found.unread.retain(|unread| unread.subject != Subject::Acl);
+    let at = Position::new(&Source::new(&listing.address, ""), 0);
+    for (endpoint, body) in &listing.bodies {
+        Kind::named(endpoint).into_iter().for_each(|kind| reader.drafts.create(kind, body, &at, Origin::Declared));
+    }
 }
 
 fn mark_placeholders(value: &Value) -> Value {

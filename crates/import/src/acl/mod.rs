@@ -6,7 +6,7 @@ mod objects;
 mod order;
 pub mod stock;
 
-pub(crate) use bodies::{is_policy, mentions_policy_rule, read_bare_policy, read_bodies};
+pub(crate) use bodies::{is_policy, mentions_policy_rule, read_bare_policy, read_bodies, read_listing};
 pub(crate) use merge::finish;
 use serde_json::{Map, Value};
 use understudy_scenario::{Located, Position};

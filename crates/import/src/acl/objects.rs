@@ -35,7 +35,7 @@ pub(super) fn convert(
     let mut take = |key: &str| body.as_object_mut().and_then(|members| members.remove(key)).unwrap_or_default();
     let (description, secret, mut config) = (text(&take("description")), text(&take("secretid")), take("config"));
     // The rehearsal has one datacenter, which stands for whichever the files name.
-    for key in ["id", "accessorid", "displayname", "datacenters"] {
+    for key in ["id", "accessorid", "displayname", "datacenters", "tokennameformat"] {
         take(key);
     }
     let mut gaps = Vec::new();

@@ -78,7 +78,7 @@ fn read_hcl_job(reader: &mut Reader, document: &Document, mut variables: Map<Str
 
 fn read_jobs(reader: &mut Reader, document: &Document, body: &Block) {
     for (id, block) in body.named("job") {
-        let mut builder = Builder { document, places: BTreeMap::new(), gaps: Vec::new() };
+        let mut builder = Builder { document, places: BTreeMap::new(), gaps: Vec::new(), meta: Vec::new() };
         let id = builder.known(block, Some(block.text("id").unwrap_or(id))).unwrap_or_default();
         let job = Located { value: builder.job(block), at: document.at_word(block.line, "ob") };
         let (key, next) = ((job.namespace().to_owned(), id.clone()), reader.found.jobs.len());
@@ -102,6 +102,8 @@ struct Builder<'a> {
     places: BTreeMap<Place, understudy_scenario::Position>,
     /// Lines with something that is not known, and what it is.
     gaps: Vec<(usize, String)>,
+    /// The `meta` of the job, group and task that are being read.
+    meta: Vec<(String, String)>,
 }
 
 impl Builder<'_> {
@@ -113,13 +115,15 @@ impl Builder<'_> {
         text
     }
 
-    fn require_expanded(&mut self, block: &Block) {
+    fn enter(&mut self, block: &Block) {
+        let meta = block.blocks("meta").map(Block::to_value).chain([block.get("meta").clone()]);
+        self.meta.extend(meta.flat_map(|meta| values::members(&meta)).map(|(key, value)| (key, values::text(&value))));
         let matters = |kind: &str| ["group", "task", "service", "identity", "consul", "template"].contains(&kind);
         self.gaps.extend(block.unexpanded.iter().filter(|it| matters(&it.0)).map(|it| (block.line, it.1.clone())));
     }
 
     fn job(&mut self, block: &Block) -> Job {
-        self.require_expanded(block);
+        self.enter(block);
         let kind = if block.has("periodic") {
             Some(JobType::Periodic)
         } else if block.has("parameterized|ParameterizedJob") {
@@ -147,12 +151,14 @@ impl Builder<'_> {
     }
 
     fn group(&mut self, name: &str, block: &Block, tasks: Vec<(String, &Block)>) -> Group {
-        self.require_expanded(block);
+        self.enter(block);
         let place = Place { group: name.to_owned(), ..Place::default() };
         let tasks = tasks.into_iter().map(|(name, task)| {
             let place = Place { task: self.known(task, Some(name.clone())), ..place.clone() };
             self.places.insert(place.clone(), self.document.at_word(task.line, &name));
-            (name, self.task(task, &place))
+            let (outer, task) = (self.meta.len(), self.task(task, &place));
+            self.meta.truncate(outer);
+            (name, task)
         });
         Group {
             tasks: tasks.collect(),
@@ -172,7 +178,7 @@ impl Builder<'_> {
     }
 
     fn task(&mut self, block: &Block, place: &Place) -> Task {
-        self.require_expanded(block);
+        self.enter(block);
         let for_consul = block.blocks("identity|Identities").filter(|it| it.get("name") == Task::CONSUL_IDENTITY);
         Task {
             identities: for_consul.filter_map(|identity| self.identity(identity)).collect(),
@@ -195,14 +201,31 @@ impl Builder<'_> {
         Template(text)
     }
 
+    /// The variables that are left in it are those that follow from the job and its allocation.
+    fn service_name(&mut self, block: &Block, place: &Place) -> String {
+        let unnamed = if place.task.is_some() { "${JOB}-${TASKGROUP}-${TASK}" } else { "${JOB}-${TASKGROUP}" };
+        let name = block.text("name").map_or(unnamed.to_owned(), |name| name.replace("${BASE}", unnamed));
+        let follows = regex!(
+            "^(JOB|TASK|TASKGROUP|NOMAD_((JOB|GROUP|TASK)_NAME|JOB_ID|NAMESPACE|(SHORT_)?ALLOC_ID|ALLOC_INDEX|DC|REGION))$"
+        );
+        let name = regex!(r"\$\{([^}]*)\}").replace_all(&name, |found: &regex::Captures| {
+            let of_meta = |key: &str| self.meta.iter().rfind(|(name, _)| name.eq_ignore_ascii_case(key));
+            match found[1].strip_prefix("NOMAD_META_").and_then(of_meta) {
+                Some((_, value)) => value.clone(),
+                None if follows.is_match(&found[1]) => found[0].to_owned(),
+                None => unknown::mark(&format!("the run-time variable {}", &found[1])),
+            }
+        });
+        self.known(block, Some(name.into_owned())).unwrap_or_default()
+    }
+
     fn services(&mut self, owner: &Block, place: &Place) -> Vec<Service> {
         let service = |(index, block): (usize, &Block)| {
             self.places
                 .insert(Place { service: Some(index), ..place.clone() }, self.document.at_word(block.line, "ervice"));
-            let unnamed = if place.task.is_some() { "${JOB}-${TASKGROUP}-${TASK}" } else { "${JOB}-${TASKGROUP}" };
-            let name = self.known(block, block.text("name")).unwrap_or_else(|| "${BASE}".to_owned());
+            let name = self.service_name(block, place);
             Service {
-                name: name.replace("${BASE}", unnamed),
+                name,
                 port: block.text("port|PortLabel").filter(|port| unknown::within(port).is_none()),
                 provider: self.known(block, block.text("provider")).filter(|it| it == "nomad").map(|_| Provider::Nomad),
                 tags: Vec::new(),

@@ -53,8 +53,8 @@ impl<'a, 'b> Shell<'a, 'b> {
     pub fn new(reader: &'a mut Reader<'b>, document: &Document, origin: Origin) -> Self {
         let given = reader.variables.iter().map(|(name, value)| (name.clone(), vec![("0".to_owned(), value.clone())]));
         let (variables, folder, document) = (given.collect(), document.folder().to_owned(), document.clone());
-        let (at, arguments, input, written, functions, called, dispatches, is_leaving, spent, depth) =
-            Default::default();
+        let at = document.at(0);
+        let (arguments, input, written, functions, called, dispatches, is_leaving, spent, depth) = Default::default();
         Self {
             reader,
             origin,

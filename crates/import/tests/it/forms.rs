@@ -1,5 +1,7 @@
 //! Single forms: files in, and a line that must come out.
 
+use understudy_import::Input;
+
 use crate::{folder, read, summary};
 
 #[track_caller]
@@ -53,8 +55,9 @@ fn a_named_variable_file_fills_only_what_has_no_value() {
     let prod = ("prod.tfvars", "a = \"prod\"\nb = \"prod\"");
     check(&[("a.tf", main), prod], "role prod-own ");
     check(&[("a.tf", main), prod, ("test.tfvars", "a = \"test\"")], "unread: this role depends on the choice between");
-    let given = [("a".to_owned(), "given".to_owned())].into();
-    let found = understudy_import::read_with(folder(&[("a.tf", main)]).path(), &given).unwrap();
+    let (folder, variables) = (folder(&[("a.tf", main)]), [("a".to_owned(), "given".to_owned())].into());
+    let input = Input { path: Some(folder.path().into()), variables, listing: None };
+    let found = understudy_import::read_input(&input).unwrap();
     assert_eq!(found.acl().roles[0].name, "given-own");
 }
 
@@ -124,6 +127,13 @@ fn an_unknown_audience_or_service_name_is_unread() {
     check(&[("a.hcl", agent)], "a.hcl:2 unread: `service_identity` depends on the placeholder audience");
     let job = "job \"j\" {\n  task \"t\" {\n    service {\n      name = var.name\n    }\n  }\n}";
     check(&[("j.nomad", job)], "j.nomad:3 unread: job `j` depends on var.name");
+    check(
+        &[("j.nomad", &job.replace("var.name", "\"a-${node.class}\""))],
+        "unread: job `j` depends on the run-time variable",
+    );
+    let with_meta =
+        job.replace("var.name", "\"a-${NOMAD_META_env}\"").replace("  task", "  meta { env = \"b\" }\n  task");
+    check(&[("j.nomad", &with_meta)], r#""name":"a-b""#);
 }
 
 #[test]
