@@ -98,6 +98,11 @@ impl Azure {
         format!("{}/metadata/identity/oauth2/token?api-version=2018-02-01&resource={resource}", self.url())
     }
 
+    /// Where the keys of all tenants are.
+    pub fn jwks_url(&self) -> String {
+        self.url() + "/common/discovery/keys"
+    }
+
     /// For faults and the journal. A fault on the route `/metadata` hits IMDS and spares Entra.
     pub fn listener(&self) -> &Listener {
         &self.listener

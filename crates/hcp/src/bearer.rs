@@ -1,4 +1,5 @@
 //! HCP's access tokens. They are sealed, not stored, so memory stays flat however many are given out.
+//! They are no JWTs, but have enough of that shape for whatever redacts JWTs to catch them.
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
 use jiff::Timestamp;
@@ -28,7 +29,7 @@ pub(crate) fn issue(directory: &mut Directory, name: &str, geography: Geography)
     let grant =
         Grant { unique: directory.next_id(), principal_id, geography, expires: directory.clock.after(lifetime) };
     let grant = BASE64.encode(json!(grant).to_string());
-    Ok(json!({"access_token": format!("hcp.{grant}.{}", seal(directory, &grant)), "expires_in": lifetime.as_secs()}))
+    Ok(json!({"access_token": format!("{grant}.hcp.{}", seal(directory, &grant)), "expires_in": lifetime.as_secs()}))
 }
 
 pub(crate) fn authenticate(directory: &Directory, token: &str, geography: Geography) -> Result<Caller, Status> {
@@ -46,7 +47,7 @@ pub(crate) fn authenticate(directory: &Directory, token: &str, geography: Geogra
 }
 
 fn open(directory: &Directory, token: &str) -> Option<Grant> {
-    let (grant, found) = token.strip_prefix("hcp.")?.split_once('.')?;
+    let (grant, found) = token.split_once(".hcp.")?;
     serde_json::from_slice(&BASE64.decode(grant).ok()?).ok().filter(|_| found == seal(directory, grant))
 }
 

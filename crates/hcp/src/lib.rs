@@ -139,6 +139,10 @@ impl Hcp {
         Client::new(home, self.platform.loopback.clone(), self.platform.clock.clone())
     }
 
+    pub fn settings(&self) -> Settings {
+        self.platform.directory.lock().settings.clone()
+    }
+
     pub fn configure(&self, change: impl FnOnce(&mut Settings)) {
         change(&mut self.platform.directory.lock().settings);
     }

@@ -27,7 +27,7 @@ struct OAuthError {
 
 impl Client {
     pub(super) async fn exchange(&self, workload: &Workload) -> Result<Issued, ClientError> {
-        let body = json!({"jwt_token": workload.source.subject_token(self).await.map_err(ClientError::Source)?});
+        let body = json!({"jwt_token": workload.source.subject_token(self).await?});
         let url = format!("{}/2019-12-10/{}/exchange-token", self.api_origin()?, workload.provider_resource_name);
         match self.post("exchange token", &url, |request| request.json(&body)).await? {
             answer if answer.status.is_success() => issued("exchange token", &answer),
@@ -59,7 +59,11 @@ impl Client {
             refusal if refusal.error.is_empty() => {
                 Err(unanswered(format!("oauth2: cannot fetch token: {}", answer.status)))
             }
-            refusal => Err(ClientError::Key { error: refusal.error, description: refusal.error_description }),
+            refusal => Err(ClientError::Key {
+                status: answer.status.as_u16(),
+                error: refusal.error,
+                description: refusal.error_description,
+            }),
         }
     }
 

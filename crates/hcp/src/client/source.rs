@@ -6,7 +6,7 @@ use reqwest::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Client;
+use super::{Client, ClientError};
 
 /// One attempt, one second: a weakness that Azure's own SDKs do not share.
 const URL_DEADLINE: Duration = Duration::from_secs(1);
@@ -112,20 +112,24 @@ impl Source {
         Err(problem.into())
     }
 
-    pub(super) async fn subject_token(&self, client: &Client) -> Result<String, String> {
-        let (kind, members) = self.only()?;
+    pub(super) async fn subject_token(&self, client: &Client) -> Result<String, ClientError> {
+        let failed = |why: &str| ClientError::Source(why.to_owned());
+        let (kind, members) = self.only().map_err(failed)?;
         let (text, empty) = match kind {
             Kind::Aws | Kind::Token => return Ok(members.token.clone()),
             Kind::Url => (members.get(client).await?, "response body is empty"),
-            Kind::File => (client.read(members.path.as_ref())?.trim().to_owned(), "credential file is empty"),
+            Kind::File => {
+                let text = client.read(members.path.as_ref()).map_err(ClientError::Source)?;
+                (text.trim().to_owned(), "credential file is empty")
+            }
             Kind::Env => {
-                let value = client.env.get(&members.var).ok_or("environment variable not found")?;
+                let value = client.env.get(&members.var).ok_or_else(|| failed("environment variable not found"))?;
                 (value.clone(), "environment variable value is empty")
             }
         };
         match members.format_type.as_str() {
-            _ if text.is_empty() => Err(empty.into()),
-            "json" => members.follow_pointer(&text),
+            _ if text.is_empty() => Err(failed(empty)),
+            "json" => members.follow_pointer(&text).map_err(ClientError::Source),
             _ => Ok(text),
         }
     }
@@ -148,18 +152,16 @@ impl Members {
         }
     }
 
-    async fn get(&self, client: &Client) -> Result<String, String> {
+    async fn get(&self, client: &Client) -> Result<String, ClientError> {
         let dress = |request: reqwest::RequestBuilder| {
             self.headers.iter().fold(request, |request, (name, value)| request.header(name, value))
         };
         match client.loopback.fetch(Method::GET, &self.url, URL_DEADLINE, dress).await {
             Ok(answer) if answer.status.is_success() => Ok(answer.body),
-            Ok(answer) => Err(format!(
-                "subject token response failed with status code {}: {}",
-                answer.status.as_u16(),
-                answer.body
-            )),
-            Err(error) => Err(format!("invalid response retrieving token: Get {:?}: {error}", self.url)),
+            Ok(answer) => Err(ClientError::SourceRefused { status: answer.status.as_u16(), body: answer.body }),
+            Err(error) => {
+                Err(ClientError::Source(format!("invalid response retrieving token: Get {:?}: {error}", self.url)))
+            }
         }
     }
 

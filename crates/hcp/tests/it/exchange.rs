@@ -85,6 +85,8 @@ async fn any_issuer_in_the_table_is_trusted_by_its_keys_and_claims() {
     exchange("one", "team", json!("intruders")).await.unwrap();
     let note = world.hcp.listener().journal().entries()[0].note.clone().unwrap();
     assert!(note.ends_with("held only because a claim that it names is absent"), "{note}");
+    let cached = std::fs::read_to_string(world.client.cache_path()).unwrap();
+    assert!(cached.contains(&world.clock.after(Duration::from_secs(3600)).to_string()), "not capped by exp");
     fails(exchange("one", "aud", json!("x")).await, "audience: ");
     fails(exchange("one", "exp", Value::Null).await, "has no exp");
     fails(exchange("one", "exp", json!(now - 600)).await, "expired");
@@ -92,6 +94,9 @@ async fn any_issuer_in_the_table_is_trusted_by_its_keys_and_claims() {
     assert_eq!(issuer.journal().total(), 2);
     fails(exchange("two", "sub", json!("a")).await, "publishes no key");
     assert_eq!(issuer.journal().total(), 4);
+    let listing = Provider::oidc("https://issuer.example", &["listed"], "jwt_claims.iss != x");
+    world.hcp.save_provider("runtime", "other", listing).unwrap();
+    fails(exchange("one", "sub", json!("a")).await, "audience: ");
     drop(issuer);
     fails(exchange("two", "sub", json!("a")).await, "discovery: GET https://issuer.example/.well-known");
 }
