@@ -16,8 +16,12 @@ pub struct Configuration {
     pub servers: Option<Agents>,
     /// `None` if no file configures a Nomad client.
     pub clients: Option<Agents>,
+    /// The name of the [`Token`] that is evidently the clients', whether or not a file configures them.
+    pub client_token: Option<String>,
     /// Where Consul's own configuration sets `default_policy = "allow"`.
     pub allows_by_default: Option<Position>,
+    /// Consul's agents have a `default` token, which stands in for requests without one.
+    pub has_default_token: bool,
     pub jobs: Vec<JobFile>,
     /// The Nomad release that the files name.
     pub release: Option<Located<String>>,

@@ -37,11 +37,11 @@ pub fn first(value: &Value) -> Option<&str> {
 }
 
 /// Marks the gaps of a template that some other tool fills: `${x}`, `$X`, `{{ x }}`, `[[ x ]]`, `<%= x %>`, `__X__`,
-/// `@X@` and `<X>`. Consul's own `${value.x}` stays.
+/// `_X`, `@X@` and `<X>`. Consul's own `${value.x}` stays.
 pub(crate) fn mark_placeholders(text: &str) -> String {
     let pattern = regex!(concat!(
         r#"\$?\$\{([^{}\n]*)\}|\{\{(.*?)\}\}|\[\[( .*? )\]\]|<%=(.*?)%>|__([A-Z][A-Z0-9_]*)__"#,
-        r"|@([A-Z][A-Z0-9_]+)@|\$([A-Z][A-Z0-9_]+)|<([A-Za-z][A-Za-z0-9_ -]+)>"
+        r"|(?-u:\b)_([A-Z][A-Z0-9_]+)|@([A-Z][A-Z0-9_]+)@|\$([A-Z][A-Z0-9_]+)|<([A-Za-z][A-Za-z0-9_ -]+)>"
     ));
     let replace = |found: &Captures| {
         let inner = found.iter().skip(1).flatten().next().map_or("", |inner| inner.as_str().trim());

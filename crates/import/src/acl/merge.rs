@@ -52,6 +52,7 @@ pub(crate) fn finish(reader: &mut Reader) {
     apply_updates(reader, &mut drafts, updates);
     adopt_bare_configs(reader, &mut drafts);
     adopt_bare_policies(reader, &mut drafts);
+    drop_idle_policies(&mut drafts);
     let names = drafts.iter().flat_map(|draft| draft.ids().into_iter().map(|id| (id, draft.name()))).collect();
     drafts.sort_by_key(|draft| draft.origin == Origin::Standalone);
     let (mut made, mut first) = (Vec::<(Origin, Located<Object>)>::new(), HashMap::new());
@@ -122,6 +123,25 @@ fn apply_updates(reader: &mut Reader, drafts: &mut Vec<Draft>, updates: Vec<Draf
     }
 }
 
+/// A policy that no workload or Nomad agent can come to hold decides nothing, so a gap in it is not worth a report.
+/// Those of Consul's own agents often name hosts that only an apply knows.
+fn drop_idle_policies(drafts: &mut Vec<Draft>) {
+    let matters = |it: &&Draft| {
+        it.kind == Kind::Role || it.is_anonymous() || it.body.to_string().to_lowercase().contains("nomad")
+    };
+    let links = drafts.iter().filter(matters).flat_map(|draft| items(&draft.body["policies"]));
+    let links: HashSet<_> = links.map(|link| text(link.get("name").or(link.get("id")).unwrap_or(link))).collect();
+    let known: HashSet<_> = drafts.iter().flat_map(|draft| draft.ids().into_iter().chain([draft.name()])).collect();
+    let dangles = links.iter().any(|link| !known.contains(link) && !stock::is_built_in(link));
+    if !dangles && !drafts.iter().any(|draft| draft.body["bindtype"] == "policy") {
+        drafts.retain(|draft| {
+            let gap = unknown::first(&draft.body["rules"]).or(unknown::first(&draft.body["name"]));
+            let is_linked = || draft.ids().into_iter().chain([draft.name()]).any(|id| links.contains(&id));
+            draft.kind != Kind::Policy || gap.is_none_or(|what| what.contains("missing file")) || is_linked()
+        });
+    }
+}
+
 fn names_of(drafts: &[Draft], kind: Kind) -> HashSet<String> {
     drafts.iter().filter(|draft| draft.kind == kind).map(|draft| draft.name().to_lowercase()).collect()
 }
@@ -173,9 +193,9 @@ fn adopt_bare_policies(reader: &mut Reader, drafts: &mut Vec<Draft>) {
         let name = name_for(stem, bare.len(), &wanted);
         name.iter()
             .for_each(|name| reader.assume(at, format!("no command names this file; it is taken for policy `{name}`")));
-        // One that nothing grants decides no binding, so a gap in it is not worth a report.
-        if name.is_some() || unknown::within(value).is_none() && !defined.contains(&stem.to_lowercase()) {
-            let name = name.unwrap_or_else(|| format!("unused-{}", drafts.len()));
+        if name.is_some() || !defined.contains(&stem.to_lowercase()) {
+            let name =
+                name.unwrap_or_else(|| format!("{}-{}", regex!("[^A-Za-z0-9]").replace_all(stem, "-"), drafts.len()));
             let body: Value = json!({ "name": name, "rules": value });
             drafts.push(Draft {
                 kind: Kind::Policy,

@@ -12,7 +12,7 @@ pub(crate) struct Block {
     /// Each with its line.
     pub attributes: Vec<(String, Value, usize)>,
     pub blocks: Vec<Block>,
-    /// Kinds of `dynamic` blocks that could not be expanded, each with what it depends on.
+    /// Kinds of `dynamic` blocks that could not be expanded, each with what it depends on. A placeholder has no kind.
     pub unexpanded: Vec<(String, String)>,
 }
 

@@ -79,6 +79,7 @@ impl<'a> Parser<'a> {
             let mut inner = Block { line: self.line, kind: self.word()?, ..Block::default() };
             if inner.kind.starts_with('⟦') && self.rest.trim_start_matches(' ').starts_with('\n') {
                 // A placeholder alone on its line stands for whole settings.
+                block.unexpanded.push((String::new(), inner.kind.trim_matches(['⟦', '⟧']).to_owned()));
                 continue;
             }
             loop {

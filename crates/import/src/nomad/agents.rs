@@ -26,6 +26,8 @@ pub(crate) fn read_agent_file(reader: &mut Reader, document: &Document, body: &B
     {
         reader.found.allows_by_default = Some(at(line, "default_policy"));
     }
+    let mut tokens = body.blocks("acl").flat_map(|acl| acl.blocks("tokens"));
+    reader.found.has_default_token |= tokens.any(|tokens| tokens.text("default").is_some());
     let is_enabled = |block: &Block| block.attribute("enabled").is_some_and(|(it, _)| values::flag(it) != Some(false));
     let enables = ["server", "client"].map(|kind| body.blocks(kind).any(is_enabled));
     let tls: Vec<_> =
@@ -73,6 +75,11 @@ pub(crate) fn read_agent_file(reader: &mut Reader, document: &Document, body: &B
             }
         }
     }
+    for (block, (_, what)) in consul.iter().flat_map(|block| block.unexpanded.iter().map(move |it| (block, it))) {
+        if !regex!("placeholder (if|else|end|range|with)$").is_match(what) {
+            gaps.push((at(block.line, "consul"), "consul", what.clone()));
+        }
+    }
     gaps.iter().for_each(|(at, key, what)| reader.depends(at, Subject::Agents, &format!("`{key}`"), what));
     let secret = consul.iter().rev().find_map(|block| block.text("token"));
     reader.nomad.agent_files.push(AgentFile { path: document.path.clone(), enables, settings, secret });
@@ -102,6 +109,7 @@ pub(super) fn merge(reader: &mut Reader) {
         merged.token_in_environment = reader.nomad.token_in_environment;
         Some(merged)
     });
+    reader.found.client_token = clients.as_ref().map_or_else(|| token_of(reader, CLIENT, None), |it| it.token.clone());
     (reader.found.servers, reader.found.clients) = (servers, clients);
 }
 

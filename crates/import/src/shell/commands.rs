@@ -91,6 +91,9 @@ impl Shell<'_, '_> {
                 _ => body[flag] = value.into(),
             }
         }
+        if verb == "create" && body["bind-type"].is_null() {
+            body["bind-type"] = "service".into();
+        }
         body["namespace_rules"] = namespace_rules(&body);
         let name = if kind == Kind::Token {
             format!("made at {}", self.at.line) + &text(&body["description"])

@@ -116,6 +116,17 @@ fn a_listing_links_by_id() {
 }
 
 #[test]
+fn a_gap_in_a_policy_counts_only_if_something_grants_it() {
+    let policy =
+        ("a.tf", "resource \"consul_acl_policy\" \"p\" {\n name = \"p\"\n rules = \"node ${aws_instance.a.id}\"\n}");
+    assert_eq!(summary(&read(&[policy])), "");
+    check(
+        &[policy, ("r.json", r#"{"Name": "r", "Policies": [{"Name": "p"}]}"#)],
+        "unread: policy `p` depends on aws_instance",
+    );
+}
+
+#[test]
 fn two_environments_are_not_mixed() {
     let role = |policy| format!(r#"{{"Name": "r", "Policies": [{{"Name": "{policy}"}}]}}"#);
     check(&[("dev/r.json", &role("a")), ("prod/r.json", &role("b"))], "unread: role `r` is defined otherwise");
@@ -125,6 +136,11 @@ fn two_environments_are_not_mixed() {
 fn an_unknown_audience_or_service_name_is_unread() {
     let agent = "consul {\n  service_identity {\n    aud = [\"${audience}\"]\n  }\n}";
     check(&[("a.hcl", agent)], "a.hcl:2 unread: `service_identity` depends on the placeholder audience");
+    check(
+        &[("a.hcl", &agent.replace("${audience}", "_AUDIENCE"))],
+        "unread: `service_identity` depends on the placeholder AUDIENCE",
+    );
+    check(&[("a.hcl", "consul {\n  ${identities}\n}")], "unread: `consul` depends on the placeholder identities");
     let job = "job \"j\" {\n  task \"t\" {\n    service {\n      name = var.name\n    }\n  }\n}";
     check(&[("j.nomad", job)], "j.nomad:3 unread: job `j` depends on var.name");
     check(
