@@ -1,6 +1,10 @@
 //! One accepted connection: its handshake, and the faults and journal around each request.
 
-use std::{io, sync::Arc, time::Duration};
+use std::{
+    io,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use axum::{
     Router,
@@ -17,7 +21,7 @@ use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 
-use crate::{Effect, Entry, Note, Tls, listener::Shared};
+use crate::{Effect, Entry, ServedKeys, Tls, listener::Shared};
 
 const TLS_HANDSHAKE_RECORD: u8 = 0x16;
 /// What Go's HTTP server, and so every HashiCorp program, tells a client that forgot TLS.
@@ -82,24 +86,28 @@ impl Connection {
         let hit = state.lock().faults.hit(request.uri().path(), clock);
         let mut entry = Entry {
             at: clock.elapsed(),
+            arrived: Instant::now(),
             method: request.method().clone(),
             path: request.uri().path().to_owned(),
             query: request.uri().query().unwrap_or_default().to_owned(),
             status: None,
             fault: hit.as_ref().map(|active| active.fault.effect.name()),
             note: None,
+            keys: None,
         };
         let Some(active) = hit else {
             let mut response = route(request).await;
-            entry.status = Some(response.status().as_u16());
-            entry.note = response.extensions_mut().remove().map(|Note(note)| note);
+            entry.answer_with(&mut response);
             journal.record(entry);
             return Ok(response);
         };
         // Recorded at once: the client may give up before a held request is answered.
         let canned = self.canned(&active.fault.effect);
         entry.status = canned.as_ref().map(|response| response.status().as_u16());
-        journal.record(entry);
+        if let Effect::Status { status: 200, body: Some(body), .. } = &active.fault.effect {
+            entry.keys = Some(ServedKeys { jwks: body.clone().into(), max_age: None });
+        }
+        let position = journal.record(entry);
         if let Some(response) = canned {
             return Ok(response);
         }
@@ -112,7 +120,9 @@ impl Connection {
             }
             _ => return Err(io::ErrorKind::ConnectionRefused.into()),
         }
-        Ok(route(request).await)
+        let mut response = route(request).await;
+        journal.complete(position, &mut response);
+        Ok(response)
     }
 
     /// The answer of a fault that has one of its own.

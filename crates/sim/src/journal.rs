@@ -1,6 +1,9 @@
-use std::{collections::VecDeque, time::Duration};
+use std::{
+    collections::VecDeque,
+    time::{Duration, Instant},
+};
 
-use axum::http::Method;
+use axum::{body::Bytes, http::Method, response::Response};
 use parking_lot::Mutex;
 
 /// Keeps memory flat however long a fake serves.
@@ -11,11 +14,20 @@ const LONGEST_TEXT_KEPT: usize = 512;
 #[derive(Clone, Debug)]
 pub struct Note(pub String);
 
+/// A handler that serves a JWKS puts this in its response's extensions, so that a run knows what verifiers now hold.
+#[derive(Clone, Debug)]
+pub struct ServedKeys {
+    pub jwks: Bytes,
+    pub max_age: Option<Duration>,
+}
+
 /// One request that a fake received. Headers and bodies are left out, because they carry tokens.
 #[derive(Clone, Debug)]
 pub struct Entry {
     /// Virtual time since the clock started.
     pub at: Duration,
+    /// Orders entries across journals, which a frozen clock cannot.
+    pub arrived: Instant,
     pub method: Method,
     pub path: String,
     pub query: String,
@@ -23,6 +35,7 @@ pub struct Entry {
     pub status: Option<u16>,
     pub fault: Option<&'static str>,
     pub note: Option<String>,
+    pub keys: Option<ServedKeys>,
 }
 
 /// The latest requests to one listener.
@@ -35,8 +48,17 @@ struct Pages {
     dropped: u64,
 }
 
+impl Entry {
+    pub(crate) fn answer_with(&mut self, response: &mut Response) {
+        self.status = Some(response.status().as_u16());
+        self.note = response.extensions_mut().remove().map(|Note(note)| note);
+        self.keys = response.extensions_mut().remove();
+    }
+}
+
 impl Journal {
-    pub(crate) fn record(&self, mut entry: Entry) {
+    /// Returns the entry's position.
+    pub(crate) fn record(&self, mut entry: Entry) -> u64 {
         for text in [&mut entry.path, &mut entry.query].into_iter().filter(|text| text.len() > LONGEST_TEXT_KEPT) {
             *text = text.chars().take(LONGEST_TEXT_KEPT).collect();
         }
@@ -46,6 +68,15 @@ impl Journal {
             pages.dropped += 1;
         }
         pages.entries.push_back(entry);
+        pages.dropped + pages.entries.len() as u64 - 1
+    }
+
+    /// Adds the answer to a request that was held.
+    pub(crate) fn complete(&self, position: u64, response: &mut Response) {
+        let mut pages = self.0.lock();
+        if let Some(index) = position.checked_sub(pages.dropped) {
+            pages.entries[index as usize].answer_with(response);
+        }
     }
 
     /// How many requests have ever arrived.

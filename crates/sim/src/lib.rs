@@ -23,7 +23,7 @@ mod token_id;
 pub use ca::{Certificate, TestCa, Tls};
 pub use clock::{Clock, Flow};
 pub use fault::{Effect, Fault};
-pub use journal::{Entry, Journal, Note};
+pub use journal::{Entry, Journal, Note, ServedKeys};
 pub use key::{KeySource, PublicKey, SigningKey};
 pub use listener::{Listener, StandIn};
 pub use seed::Seed;

@@ -16,7 +16,7 @@ impl Seed {
     /// A seed that nobody can replay, for secrets.
     pub fn random() -> Self {
         let mut bytes = [0; 32];
-        aws_lc_rs::rand::fill(&mut bytes).expect("the system has a source of randomness");
+        getrandom::fill(&mut bytes).expect("the system has a source of randomness");
         Self(bytes)
     }
 
