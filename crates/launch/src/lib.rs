@@ -1,0 +1,29 @@
+//! Obtains real Consul and runs a cluster of it, as containers or processes. The only user of `testcontainers`.
+//!
+//! Everything binds loopback, children get an explicit environment, and whatever a killed run leaves is marked so
+//! that [`clean`] can tell it from everything else.
+
+mod agent_config;
+mod apt;
+mod cache;
+mod clean;
+mod cluster;
+mod engine;
+mod error;
+mod launcher;
+mod obtain;
+mod port;
+mod process;
+mod release;
+mod scratch;
+
+pub use agent_config::{AgentSpec, Topology};
+pub use cache::cache_folder;
+pub use clean::{Cleaned, clean};
+pub use cluster::{AgentState, Cluster};
+pub use error::Error;
+pub use launcher::{Launcher, Options, Output, Runtime};
+pub use obtain::Choice;
+pub use port::Port;
+pub use process::Process;
+pub use scratch::Scratch;

@@ -1,0 +1,61 @@
+use std::{
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+    process::{ExitStatus, Stdio},
+};
+
+use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop, ProcessGroup, PropagateThreadDeath};
+use rustix::process::Signal;
+use tokio::process::Command;
+
+/// A child that writes to a log file and cannot outlive us, even if we are killed.
+///
+/// Linux ties that to the spawning thread, so never spawn one from tokio's blocking pool.
+#[derive(Debug)]
+pub struct Process {
+    child: Box<dyn ChildWrapper>,
+    log: PathBuf,
+}
+
+impl Process {
+    pub fn spawn(mut command: Command, log: &Path) -> io::Result<Self> {
+        let file = File::options().create(true).append(true).open(log)?;
+        command.stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file);
+        let child = CommandWrap::from(command)
+            .wrap(KillOnDrop)
+            // In a group of its own, Ctrl-C reaches only us, and we decide the order of the teardown.
+            .wrap(ProcessGroup::leader())
+            .wrap(PropagateThreadDeath::new(Signal::KILL.as_raw())?)
+            .spawn()?;
+        Ok(Self { child, log: log.to_owned() })
+    }
+
+    pub fn id(&self) -> Option<u32> {
+        self.child.id()
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        // It fails only when the child has exited, which `exit_status` reports.
+        let _ = self.child.signal(signal.as_raw());
+    }
+
+    pub fn exit_status(&mut self) -> Option<ExitStatus> {
+        self.child.try_wait().ok().flatten()
+    }
+
+    pub async fn wait(&mut self) -> io::Result<ExitStatus> {
+        self.child.wait().await
+    }
+
+    pub async fn kill(&mut self) {
+        if self.exit_status().is_none() {
+            self.signal(Signal::KILL);
+            let _ = self.wait().await;
+        }
+    }
+
+    pub fn log(&self) -> String {
+        String::from_utf8_lossy(&fs::read(&self.log).unwrap_or_default()).into_owned()
+    }
+}
