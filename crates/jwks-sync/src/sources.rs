@@ -1,0 +1,82 @@
+use std::{error::Error, time::Duration};
+
+use futures::future::join_all;
+use url::Url;
+
+use crate::{Key, parse_jwks};
+
+const LARGEST_JWKS: usize = 1 << 20;
+
+/// The Nomad agents whose keys are wanted.
+#[derive(Clone, Debug)]
+pub struct Sources {
+    /// Each agent's JWKS address, with the client that reaches it.
+    pub agents: Vec<(reqwest::Client, Url)>,
+    /// For each fetch, from connecting to the last byte.
+    pub timeout: Duration,
+}
+
+/// The union of what the sources listed, and why some listed nothing.
+#[derive(Clone, Debug, Default)]
+pub struct Fetched {
+    pub keys: Vec<Key>,
+    pub failures: Vec<String>,
+}
+
+impl Sources {
+    pub async fn fetch(&self) -> Fetched {
+        let mut fetched = Fetched::default();
+        let answers = join_all(self.agents.iter().map(|(http, url)| self.fetch_one(http, url))).await;
+        for ((_, url), keys) in self.agents.iter().zip(answers) {
+            match keys {
+                Ok(keys) => fetched.keys = union(fetched.keys, keys),
+                // The origin leaves out any password in the address.
+                Err(cause) => fetched.failures.push(format!("{}: {cause}", url.origin().ascii_serialization())),
+            }
+        }
+        fetched
+    }
+
+    async fn fetch_one(&self, http: &reqwest::Client, url: &Url) -> Result<Vec<Key>, String> {
+        let cause = |error: reqwest::Error| match error.is_timeout() {
+            true => format!("no answer within {:?}", self.timeout),
+            false => {
+                let error = error.without_url();
+                std::iter::successors(Some(&error as &dyn Error), |&error| error.source())
+                    .last()
+                    .unwrap_or(&error)
+                    .to_string()
+            }
+        };
+        let mut response = http.get(url.clone()).timeout(self.timeout).send().await.map_err(cause)?;
+        if !response.status().is_success() {
+            return Err(format!("status {}", response.status()));
+        }
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(cause)? {
+            body.extend_from_slice(&chunk);
+            if body.len() > LARGEST_JWKS {
+                return Err("the answer is larger than 1 MiB".to_owned());
+            }
+        }
+        parse_jwks(&body)
+    }
+}
+
+impl Fetched {
+    /// What a target that holds `held` should hold next. A source that failed may be the one that still lists a key.
+    pub(crate) fn merged_with<T: PartialEq + Clone>(&self, held: &[T], form: impl Fn(&Key) -> T) -> Vec<T> {
+        let listed: Vec<_> = self.keys.iter().map(form).collect();
+        let kept = held.iter().filter(|key| !self.failures.is_empty() || listed.contains(key));
+        union(kept.cloned().collect(), listed)
+    }
+}
+
+fn union<T: PartialEq>(mut all: Vec<T>, more: Vec<T>) -> Vec<T> {
+    for item in more {
+        if !all.contains(&item) {
+            all.push(item);
+        }
+    }
+    all
+}
