@@ -29,14 +29,18 @@ impl Scenario {
         for job in self.jobs.values() {
             check_job(job, &mut workloads, &job.at)?;
         }
-        let short = steps_played(&self.steps) <= MOST_STEPS;
-        require(short, &self.at, "this scenario is too long", &format!("play at most {MOST_STEPS} steps"))?;
-        self.all_steps().into_iter().try_for_each(|step| self.validate_step(step))?;
+        self.validate_steps()?;
         Names::check(self)
     }
 
-    /// Checks one step against the set-up, leaving out the names that it uses.
-    pub fn validate_step(&self, step: &Located<Step>) -> Checked {
+    /// Checks the steps against the set-up, leaving out the names that they use.
+    pub fn validate_steps(&self) -> Checked {
+        let short = steps_played(&self.steps) <= MOST_STEPS;
+        require(short, &self.at, "this scenario is too long", &format!("play at most {MOST_STEPS} steps"))?;
+        self.all_steps().into_iter().try_for_each(|step| self.validate_step(step))
+    }
+
+    fn validate_step(&self, step: &Located<Step>) -> Checked {
         let at = &step.at;
         check_modifiers(step)?;
         check_action(&step.action, at)?;

@@ -175,7 +175,7 @@ pub struct ExpectRequests {
 pub struct ExpectKeys {
     pub active: Option<String>,
     pub prepublished: Option<Vec<String>>,
-    /// The keys in the JWKS, fetched over HTTP.
+    /// The keys in the JWKS.
     pub served: Option<Vec<String>>,
 }
 

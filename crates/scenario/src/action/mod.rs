@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use understudy_binding::{AuthMethod, BindingRule, Policy, Role};
 
-use crate::{Actor, ClientSettings, ServerSettings, step::brief};
+use crate::{Actor, ClientSettings, ServerSettings, step::brief, suggest};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -155,6 +155,21 @@ pub enum Action {
 }
 
 impl Action {
+    /// A step from its key and its body as JSON, where no body stands for `{}`.
+    pub fn from_json(name: &str, body: &[u8]) -> Result<Self, String> {
+        let body = if body.trim_ascii().is_empty() { Ok(serde_json::json!({})) } else { serde_json::from_slice(body) };
+        let body: Value = body.map_err(|error| format!("the body is not JSON: {error}"))?;
+        serde_json::from_value(Value::Object([(name.to_owned(), body)].into_iter().collect())).map_err(|error| {
+            let error = error.to_string();
+            match error.strip_prefix(&format!("unknown variant `{name}`, expected one of `")) {
+                Some(known) => {
+                    format!("unknown step `{name}`; {}", suggest(name, known.trim_end_matches('`').split("`, `")))
+                }
+                None => error,
+            }
+        })
+    }
+
     /// The step's key and its body.
     pub fn to_entry(&self) -> (String, Value) {
         let entry = match serde_json::to_value(self) {
