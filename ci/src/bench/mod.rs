@@ -1,0 +1,66 @@
+//! Times each command through the interface that users call, beside a baseline from the same run.
+
+mod baseline;
+mod load;
+mod measure;
+mod scenarios;
+mod table;
+
+use std::{path::PathBuf, process::Command};
+
+use anyhow::{Result, bail};
+use table::Table;
+use tempfile::TempDir;
+use understudy_launch::{Launcher, Options, Runtime};
+
+type Part = fn(&mut Bench) -> Result<()>;
+
+const PARTS: &[(&str, Part)] = &[("migration", scenarios::migration)];
+
+/// Time each command beside its baseline; exits 1 if a target is missed
+#[derive(clap::Args)]
+pub struct Args {
+    /// The parts to run; by default all
+    parts: Vec<String>,
+}
+
+pub struct Bench {
+    understudy: PathBuf,
+    /// The working folder of every command, so that only built-in scenarios are found.
+    pub folder: TempDir,
+    pub runtime: tokio::runtime::Runtime,
+    pub table: Table,
+}
+
+impl Bench {
+    pub fn understudy(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(&self.understudy);
+        command.args(args).current_dir(&self.folder);
+        command
+    }
+
+    pub fn launcher(&self, runtime: Runtime) -> Result<Launcher> {
+        let consul = std::env::var("UNDERSTUDY_CONSUL").ok().and_then(|choice| choice.parse().ok());
+        Ok(self.runtime.block_on(Launcher::prepare(&Options {
+            consul,
+            runtime: Some(runtime),
+            ..Options::default()
+        }))?)
+    }
+}
+
+pub fn run(args: &Args) -> Result<bool> {
+    let names: Vec<_> = PARTS.iter().map(|(name, _)| *name).collect();
+    if let Some(unknown) = args.parts.iter().find(|part| !names.contains(&part.as_str())) {
+        bail!("unknown part `{unknown}`; choose from {}", names.join(", "));
+    }
+    let (understudy, runtime) = (crate::build::understudy("release")?, tokio::runtime::Runtime::new()?);
+    let mut bench = Bench { understudy, folder: TempDir::new()?, runtime, table: Table::start() };
+    for (name, part) in PARTS.iter().filter(|(name, _)| args.parts.is_empty() || args.parts.iter().any(|it| it == name))
+    {
+        if let Err(error) = part(&mut bench) {
+            bench.table.not_run(name, &error);
+        }
+    }
+    Ok(bench.table.all_met())
+}

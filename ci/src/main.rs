@@ -1,0 +1,29 @@
+//! What `cargo xtask` runs beside the tests. All of it drives the built `understudy` from outside, as a user would.
+
+mod bench;
+mod build;
+mod tools;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    Bench(bench::Args),
+}
+
+fn main() -> ExitCode {
+    let held = match Task::parse() {
+        Task::Bench(args) => bench::run(&args),
+    };
+    match held {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::from(1),
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::from(3)
+        }
+    }
+}

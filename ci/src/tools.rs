@@ -1,0 +1,25 @@
+//! Real programs from conda-forge, installed once into the user's cache.
+
+use std::{path::PathBuf, process::Command};
+
+use anyhow::{Context, Result, ensure};
+
+/// The path of `program`, from the conda-forge package of that name and version.
+pub fn conda(program: &str, version: &str) -> Result<PathBuf> {
+    let prefix = understudy_launch::cache_folder().join("tools").join(format!("{program}-{version}"));
+    let path = prefix.join("bin").join(program);
+    if !path.exists() {
+        let micromamba =
+            which::which("micromamba").with_context(|| format!("installing {program} takes micromamba on PATH"))?;
+        eprintln!("installing {program} {version} from conda-forge");
+        let mut install = Command::new(micromamba);
+        install.args(["create", "--quiet", "--yes", "--channel", "conda-forge", "--prefix"]).arg(&prefix);
+        let output = install.arg(format!("{program}={version}")).output()?;
+        ensure!(
+            output.status.success(),
+            "cannot install {program} {version}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+    }
+    Ok(path)
+}

@@ -1,0 +1,9 @@
+pub mod clean;
+pub mod completions;
+pub mod doctor;
+pub mod lint;
+pub mod list;
+pub mod new;
+pub mod run;
+pub mod schema;
+pub mod serve;

@@ -1,0 +1,131 @@
+mod selection;
+mod watch;
+
+use std::{
+    num::NonZeroUsize,
+    process::ExitCode,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Instant,
+};
+
+pub use selection::has_tag;
+use selection::{Selected, Selection};
+use tokio::runtime::Handle;
+use understudy_events::{Outcome, Played, Run};
+use understudy_report::console;
+use understudy_runner::{Harness, NomadChoice};
+use watch::Watch;
+
+use crate::{
+    exit::{self, Exit},
+    flags::{self, ConsulFlags, Format, quote},
+    output,
+};
+
+const EXAMPLES: &str = "Examples:
+  understudy run migration --nomad 1.9.7
+  understudy run --all --runtime process
+  understudy run my-bug.yaml --pause-on-failure";
+
+/// Play scenarios against real Consul
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    selection: Selection,
+    /// Keys, ids and jitter follow from it; by default a random one
+    #[arg(long)]
+    seed: Option<u64>,
+    /// How many scenarios play at once; by default three for each core
+    #[arg(long, short)]
+    jobs: Option<NonZeroUsize>,
+    /// Play each scenario this often, each time on the next seed
+    #[arg(long, default_value = "1", value_parser = clap::value_parser!(u64).range(1..=10_000))]
+    repeat: u64,
+    #[command(flatten)]
+    consul: ConsulFlags,
+    /// The Nomad release to simulate: 1.9.7, or 1.10 for its latest patch
+    #[arg(long, value_name = "RELEASE")]
+    nomad: Option<String>,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Tell every scenario step by step, with each call to Consul
+    #[arg(long, short)]
+    verbose: bool,
+    /// When a step fails, keep everything running and say how to look inside
+    #[arg(long)]
+    pause_on_failure: bool,
+}
+
+pub async fn run(args: Args) -> Result<ExitCode, Exit> {
+    let started = Instant::now();
+    let nomad = args.nomad.as_deref().map_or(Ok(NomadChoice::Any), flags::nomad_choice).map_err(Exit::bad_input)?;
+    let selected = args.selection.resolve()?;
+    let (seed, harness) = (args.seed.unwrap_or_else(flags::random_seed), args.consul.harness(nomad));
+    let plays: Vec<_> =
+        (0..args.repeat).flat_map(|round| selected.iter().map(move |it| (it, seed.wrapping_add(round)))).collect();
+    let scenarios = args.play_all(&harness, &plays);
+
+    let launcher = harness.used_launcher();
+    let run = Run {
+        consul: launcher.map(|launcher| launcher.version().to_string()),
+        runtime: launcher.map(|launcher| launcher.runtime().to_string()),
+        seed,
+        seconds: started.elapsed().as_secs_f64(),
+        scenarios,
+    };
+    match args.format {
+        Format::Json => output::print_json(&run),
+        Format::Text => output::print(&console::summary(&run)),
+    }
+    match run.outcome() {
+        Outcome::Passed => Ok(ExitCode::SUCCESS),
+        Outcome::Failed => Ok(exit::FAULT.into()),
+        Outcome::Error => Ok(exit::HARNESS.into()),
+        Outcome::Skipped if harness.interrupt.is_cancelled() => Ok(exit::HARNESS.into()),
+        Outcome::Skipped => Err(Exit::bad_input("nothing ran: every selected scenario was skipped")),
+    }
+}
+
+impl Args {
+    /// Each worker is a thread, because a session and its child processes stay on the thread that started them.
+    fn play_all(&self, harness: &Arc<Harness>, plays: &[(&Selected, u64)]) -> Vec<Played> {
+        // Scenarios spend much of their time waiting for elections.
+        let usual = 3 * std::thread::available_parallelism().map_or(1, usize::from);
+        let workers = if self.pause_on_failure { 1 } else { self.jobs.map_or(usual, usize::from).min(plays.len()) };
+        let (watch, next, runtime) =
+            (Watch::new(self, plays.len(), &harness.interrupt), AtomicUsize::new(0), Handle::current());
+        let work = || {
+            let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+            let turns = turns.take_while(|turn| *turn < plays.len() && !harness.interrupt.is_cancelled());
+            let play = |turn: usize| {
+                let (Selected { scenario, handle }, seed) = plays[turn];
+                let mut observer = watch.begin(scenario);
+                let played = understudy_runner::play(harness, scenario, seed, self.replay(handle, seed), &mut observer);
+                let played = runtime.block_on(played);
+                observer.end(&played);
+                (turn, played)
+            };
+            turns.map(play).collect::<Vec<_>>()
+        };
+        let mut played: Vec<_> = std::thread::scope(|scope| {
+            let workers: Vec<_> = (0..workers).map(|_| scope.spawn(work)).collect();
+            workers
+                .into_iter()
+                .flat_map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                .collect()
+        });
+        played.sort_by_key(|(turn, _)| *turn);
+        played.into_iter().map(|(_, played)| played).collect()
+    }
+
+    fn replay(&self, handle: &str, seed: u64) -> String {
+        let mut words = vec![format!("understudy run {} --seed {seed}", quote(handle))];
+        words.extend(self.nomad.iter().map(|nomad| format!("--nomad {}", quote(nomad))));
+        words.extend(self.consul.replay());
+        words.join(" ")
+    }
+}

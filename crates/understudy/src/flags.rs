@@ -1,0 +1,76 @@
+//! Flags that several commands share.
+
+use std::sync::Arc;
+
+use clap::ValueEnum;
+use understudy_launch::{Options, Runtime};
+use understudy_runner::{Harness, NomadChoice};
+use understudy_sim::Seed;
+
+use crate::{interrupt, output};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[default]
+    #[value(alias = "console")]
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum RuntimeFlag {
+    /// Containers if an engine answers and shares this loopback, or else processes
+    Auto,
+    Container,
+    Process,
+}
+
+/// For every command that starts Consul.
+#[derive(clap::Args, Clone)]
+pub struct ConsulFlags {
+    /// How Consul runs
+    #[arg(long, env = "UNDERSTUDY_RUNTIME", default_value = "auto", ignore_case = true)]
+    runtime: RuntimeFlag,
+    /// The Consul to run: a path, a version such as 1.21.5, or an image
+    #[arg(long, env = "UNDERSTUDY_CONSUL", value_name = "PATH|VERSION|IMAGE")]
+    consul: Option<String>,
+}
+
+impl ConsulFlags {
+    pub fn options(&self) -> Options {
+        Options {
+            consul: self.consul.iter().filter(|it| !it.is_empty()).find_map(|choice| choice.parse().ok()),
+            runtime: match self.runtime {
+                RuntimeFlag::Auto => None,
+                RuntimeFlag::Container => Some(Runtime::Container),
+                RuntimeFlag::Process => Some(Runtime::Process),
+            },
+            progress: output::progress,
+        }
+    }
+
+    /// A harness that a signal stops cleanly.
+    pub fn harness(&self, nomad: NomadChoice) -> Arc<Harness> {
+        Arc::new(Harness::new(self.options(), nomad, interrupt::catch()))
+    }
+
+    /// The flags that repeat this choice.
+    pub fn replay(&self) -> Vec<String> {
+        let runtime = self.options().runtime.map(|runtime| format!("--runtime {runtime}"));
+        runtime.into_iter().chain(self.consul.iter().map(|consul| format!("--consul {}", quote(consul)))).collect()
+    }
+}
+
+pub fn nomad_choice(text: &str) -> Result<NomadChoice, String> {
+    text.parse().map(NomadChoice::Simulated).map_err(|error: understudy_nomad::UnknownRelease| error.to_string())
+}
+
+/// Short enough to type, and to survive any JSON reader.
+pub fn random_seed() -> u64 {
+    Seed::random().number() % 1_000_000_000
+}
+
+/// A word as a shell takes it.
+pub fn quote(word: &str) -> String {
+    shlex::try_quote(word).map_or_else(|_| word.to_owned(), Into::into)
+}

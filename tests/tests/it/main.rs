@@ -1,0 +1,4 @@
+//! End-to-end tests: each runs the command line as a user would.
+
+mod program;
+mod run;
