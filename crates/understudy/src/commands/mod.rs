@@ -1,6 +1,7 @@
 pub mod clean;
 pub mod completions;
 pub mod doctor;
+pub mod fuzz;
 pub mod lint;
 pub mod list;
 pub mod new;
