@@ -77,6 +77,14 @@ pub struct Args {
         help_heading = "Consul"
     )]
     consul: String,
+    #[command(flatten)]
+    access: ConsulAccess,
+}
+
+/// How to reach a user's own Consul, under the names that its command line has in the environment.
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct ConsulAccess {
     #[arg(long, env = "CONSUL_HTTP_TOKEN_FILE", value_name = "FILE", help_heading = "Consul")]
     consul_token_file: Option<PathBuf>,
     #[arg(long, env = "CONSUL_HTTP_SSL", action = Set, default_value = "false", value_parser = BoolishValueParser::new(), help_heading = "Consul")]
@@ -196,15 +204,23 @@ impl Args {
         let Some(name) = &self.auth_method else {
             return Ok(self.write.clone().map_or_else(|| Target::Relay(relay.clone()), Target::File));
         };
-        let scheme = if self.consul.contains("://") {
+        let consul = self.access.client(&self.consul)?.with_timeout(self.timeout);
+        Ok(Target::AuthMethod(consul, name.clone()))
+    }
+}
+
+impl ConsulAccess {
+    /// The token comes from the file, or else from `CONSUL_HTTP_TOKEN`.
+    pub fn client(&self, address: &str) -> Result<Consul, Error> {
+        let scheme = if address.contains("://") {
             ""
         } else if self.consul_ssl {
             "https://"
         } else {
             "http://"
         };
-        let url =
-            web_address(&format!("{scheme}{}", self.consul)).map_err(|it| Error::Setup(format!("--consul: {it}")))?;
+        let url = web_address(&format!("{scheme}{}", address))
+            .map_err(|it| Error::Setup(format!("Consul's address: {it}")))?;
         let cas: Vec<_> = self.consul_ca_cert.iter().chain(&self.consul_ca_path).collect();
         let identity = pair(&self.consul_client_cert, &self.consul_client_key);
         let (http, url) = connect(&url, &self.consul_tls_server_name, &cas, identity)?;
@@ -215,8 +231,7 @@ impl Args {
             None => std::env::var("CONSUL_HTTP_TOKEN").unwrap_or_default(),
         };
         let token = Token::new(token.trim_start_matches('\u{feff}').trim());
-        let consul = Consul::with_http(http, url.as_str()).with_token(&token).with_timeout(self.timeout);
-        Ok(Target::AuthMethod(consul, name.clone()))
+        Ok(Consul::with_http(http, url.as_str()).with_token(&token))
     }
 }
 

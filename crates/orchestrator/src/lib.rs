@@ -14,6 +14,7 @@ pub use allocation::{Allocation, Workload};
 pub use call::{Call, Caller, Login, Purpose};
 pub use call_log::{CallLog, History};
 pub use simulated::Simulated;
+pub use submission::validate_job;
 use understudy_consul::Token;
 use understudy_nomad::Profile;
 use understudy_scenario::{ClientSettings, Job, ServerSettings};

@@ -15,12 +15,16 @@ static SERVICE_NAME: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The job's groups with the servers' default identities written in.
 pub(crate) fn admit(job_id: &str, job: &Job, configuration: &Configuration) -> Result<BTreeMap<String, Group>, Error> {
+    validate_job(job_id, job).map_err(Error::Rejected)?;
     let mut groups = job.all_groups();
-    for (name, group) in &mut groups {
-        validate(job_id, name, group).map_err(|reason| Error::Rejected(format!("job {job_id}: {reason}")))?;
-        add_identities(group, configuration);
-    }
+    groups.values_mut().for_each(|group| add_identities(group, configuration));
     Ok(groups)
+}
+
+/// Why Nomad would refuse the job at submission, if it would.
+pub fn validate_job(job_id: &str, job: &Job) -> Result<(), String> {
+    let checked = job.all_groups().iter().try_for_each(|(name, group)| validate(job_id, name, group));
+    checked.map_err(|reason| format!("job {job_id}: {reason}"))
 }
 
 fn validate(job_id: &str, group_name: &str, group: &Group) -> Result<(), String> {

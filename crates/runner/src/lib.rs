@@ -26,4 +26,5 @@ pub use harness::{Harness, NomadChoice, preflight};
 pub use minter::Minter;
 pub use play::{Observer, play};
 pub use session::{Observed, Session};
+pub use steps::CLIENT_RULES;
 pub use stop::Stop;

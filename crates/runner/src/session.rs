@@ -220,6 +220,11 @@ impl Session {
         self.nomad.as_ref().map(|nomad| nomad.allocations(job)).unwrap_or_default()
     }
 
+    /// Replaces the jobs that later steps can deploy. What is running stays as it is.
+    pub fn define_jobs(&mut self, jobs: BTreeMap<String, Job>) {
+        self.jobs = jobs;
+    }
+
     pub fn calls(&self) -> &CallLog {
         &self.log
     }

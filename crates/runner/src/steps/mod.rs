@@ -13,6 +13,7 @@ mod time;
 mod tokens;
 
 pub(crate) use jwks_sync::JwksSync;
+pub use nomad::CLIENT_RULES;
 pub(crate) use time::ExpiringToken;
 use understudy_consul::Consul;
 use understudy_orchestrator::Stimulus;

@@ -12,7 +12,7 @@ use understudy_scenario::{
 use crate::{Session, Stop, stop::ensure};
 
 /// What an agent gets when the scenario names no token for it: the least that Nomad's documentation asks for.
-const CLIENT_RULES: &str = r#"agent_prefix "" { policy = "read" }
+pub const CLIENT_RULES: &str = r#"agent_prefix "" { policy = "read" }
 node_prefix "" { policy = "write" }
 service_prefix "" { policy = "write" }
 "#;
