@@ -1,6 +1,7 @@
 //! Times each command through the interface that users call, beside a baseline from the same run.
 
 mod baseline;
+mod check;
 mod load;
 mod measure;
 mod scenarios;
@@ -15,7 +16,7 @@ use understudy_launch::{Launcher, Options, Runtime};
 
 type Part = fn(&mut Bench) -> Result<()>;
 
-const PARTS: &[(&str, Part)] = &[("migration", scenarios::migration)];
+const PARTS: &[(&str, Part)] = &[("migration", scenarios::migration), ("check", check::check)];
 
 /// Time each command beside its baseline; exits 1 if a target is missed
 #[derive(clap::Args)]

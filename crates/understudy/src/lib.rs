@@ -17,6 +17,7 @@ use crate::exit::Exit;
 const EXAMPLES: &str = "Examples:
   understudy run migration
   understudy new my-bug && understudy run my-bug
+  understudy check infra/
   understudy serve nomad
 
 Exit codes: 0 all held; 1 an expectation failed or a fault was found; 2 bad usage or input; 3 the harness could not run.";
@@ -35,6 +36,7 @@ enum Command {
     List(list::Args),
     New(new::Args),
     Lint(lint::Args),
+    Check(Box<check::Args>),
     Serve(serve::Args),
     Fuzz(fuzz::Args),
     JwksSync(Box<understudy_jwks_sync::command::Args>),
@@ -65,6 +67,7 @@ impl Command {
             Self::List(args) => list::run(&args),
             Self::New(args) => new::run(&args),
             Self::Lint(args) => lint::run(&args),
+            Self::Check(args) => check::run(*args).await,
             Self::Serve(args) => serve::run(args).await,
             Self::Fuzz(args) => fuzz::run(args).await,
             Self::JwksSync(args) => Ok(understudy_jwks_sync::command::run(*args).await),

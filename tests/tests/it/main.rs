@@ -1,4 +1,5 @@
 //! End-to-end tests: each runs the command line as a user would.
 
+mod check;
 mod program;
 mod run;

@@ -14,7 +14,7 @@ job "mash" {
     value     = "linux"
   }
 
-  group "tun" {
+  group "vat" {
     consul {}
 
     dynamic "service" {

@@ -1,0 +1,108 @@
+use std::{path::PathBuf, process::ExitCode};
+
+use understudy_check::{Options, Severity, check, list_consul};
+use understudy_import::{Configuration, Input, Listing};
+use understudy_jwks_sync::command::ConsulAccess;
+use understudy_nomad::Profile;
+use understudy_runner::NomadChoice;
+
+use crate::{
+    exit::{BAD_INPUT, Exit, FAULT},
+    flags::{ConsulFlags, Format},
+    output,
+};
+
+const EXAMPLES: &str = "Examples:
+  understudy check infra/
+  understudy check infra/ --nomad 1.9 --upgrade-to 1.10
+  understudy check jobs/ --from-consul https://consul.example:8501
+
+Exit codes: 0 all was read and there is no error; 1 an error was found; 2 something could not be read.";
+
+/// Rehearse your own Terraform, scripts, policies and jobs on a throwaway Consul
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A folder, or one file; nothing in it is run or written
+    #[arg(required_unless_present = "from_consul")]
+    path: Option<PathBuf>,
+    /// The Nomad release to simulate; by default the one that the files name, or else the newest
+    #[arg(long, value_name = "RELEASE")]
+    nomad: Option<Profile>,
+    /// Then upgrade to this release, submit the jobs again, and show what changes
+    #[arg(long, value_name = "RELEASE")]
+    upgrade_to: Option<Profile>,
+    /// A variable of Terraform, a job, a script or Ansible; repeat it for several
+    #[arg(long = "var", value_name = "NAME=VALUE", value_parser = variable)]
+    variables: Vec<(String, String)>,
+    /// Write the rehearsal as a scenario that expects what was observed
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    consul: ConsulFlags,
+    /// Take the ACL objects from this running Consul, by read requests only, with CONSUL_HTTP_TOKEN
+    #[arg(long, value_name = "ADDRESS", help_heading = "Consul")]
+    from_consul: Option<String>,
+    #[command(flatten)]
+    access: ConsulAccess,
+}
+
+fn variable(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("write it as NAME=VALUE")
+}
+
+pub async fn run(args: Args) -> Result<ExitCode, Exit> {
+    let listing = match &args.from_consul {
+        Some(address) => Some(listing(address, &args.access).await?),
+        None => None,
+    };
+    let variables = args.variables.iter().cloned().collect();
+    let configuration = understudy_import::read_input(&Input { path: args.path.clone(), variables, listing })?;
+    if configuration.objects.is_empty() && configuration.jobs.is_empty() && configuration.unread.is_empty() {
+        let place = args.path.unwrap_or_default();
+        return Err(Exit::bad_input(format!("{} holds no ACL object of Consul and no Nomad job", place.display())));
+    }
+    let options = args.options(&configuration)?;
+    let report = check(&args.consul.harness(NomadChoice::Any), &configuration, &options).await?;
+    match args.format {
+        Format::Json => output::print_json(&report),
+        Format::Text => output::print(&report.to_string()),
+    }
+    if let Some((file, scenario)) = args.save.as_ref().zip(report.scenario.as_ref()) {
+        let cannot = |error| Exit::bad_input(format!("cannot write {}: {error}", file.display()));
+        std::fs::write(file, scenario).map_err(cannot)?;
+    }
+    Ok(match (report.count(Severity::Error), report.unread.len()) {
+        (0, 0) => ExitCode::SUCCESS,
+        (0, _) => BAD_INPUT.into(),
+        _ => FAULT.into(),
+    })
+}
+
+/// The ACL objects of the user's own Consul.
+pub async fn listing(address: &str, access: &ConsulAccess) -> Result<Listing, Exit> {
+    let consul = access.client(address).map_err(Exit::bad_input)?;
+    list_consul(&consul).await.map_err(|refused| {
+        let remedy = "check the address, and put a token with `acl = \"read\"` into CONSUL_HTTP_TOKEN";
+        Exit::bad_input(format!("cannot read the ACL objects of that Consul: {refused}; {remedy}"))
+    })
+}
+
+impl Args {
+    fn options(&self, configuration: &Configuration) -> Result<Options, Exit> {
+        let named = configuration.release.as_ref().filter(|_| self.nomad.is_none()).map(|release| {
+            release
+                .parse::<Profile>()
+                .map_err(|error| Exit::bad_input(format!("{}: {error}; pass --nomad", release.at)))
+        });
+        let (nomad, upgrade_to) = (self.nomad.clone().or(named.transpose()?), self.upgrade_to.clone());
+        if let Some(to) = upgrade_to.as_ref().filter(|to| nomad.as_ref().is_none_or(|from| from.release > to.release)) {
+            let message =
+                format!("an upgrade to {} must start on an earlier release; name it with --nomad", to.release);
+            return Err(Exit::bad_input(message));
+        }
+        Ok(Options { nomad, upgrade_to, saves: self.save.is_some() })
+    }
+}
