@@ -2,6 +2,7 @@
 
 mod bench;
 mod build;
+mod conformance;
 mod tools;
 
 use std::process::ExitCode;
@@ -12,11 +13,13 @@ use clap::Parser;
 #[command(bin_name = "cargo xtask")]
 enum Task {
     Bench(bench::Args),
+    Conformance(conformance::Args),
 }
 
 fn main() -> ExitCode {
     let held = match Task::parse() {
         Task::Bench(args) => bench::run(&args),
+        Task::Conformance(args) => conformance::run(&args),
     };
     match held {
         Ok(true) => ExitCode::SUCCESS,

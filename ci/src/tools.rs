@@ -1,4 +1,4 @@
-//! Real programs from conda-forge, installed once into the user's cache.
+//! Real programs from conda-forge and PyPI, installed once into the user's cache.
 
 use std::{path::PathBuf, process::Command};
 
@@ -22,4 +22,22 @@ pub fn conda(program: &str, version: &str) -> Result<PathBuf> {
         );
     }
     Ok(path)
+}
+
+/// The interpreter of a virtual environment that holds these pinned packages from PyPI.
+pub fn python(packages: &[&str]) -> Result<PathBuf> {
+    let prefix = understudy_launch::cache_folder().join("tools").join(packages.join("+").replace("==", "-"));
+    let (python, complete) = (prefix.join("bin/python3"), prefix.join("complete"));
+    if !complete.exists() {
+        eprintln!("installing {} from PyPI", packages.join(" and "));
+        let run = |command: &mut Command| {
+            let output = command.output().context("this takes python3 on PATH")?;
+            ensure!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
+            Ok(())
+        };
+        run(Command::new("python3").args(["-m", "venv"]).arg(&prefix))?;
+        run(Command::new(&python).args(["-m", "pip", "install", "--quiet"]).args(packages))?;
+        std::fs::write(complete, "")?;
+    }
+    Ok(python)
 }

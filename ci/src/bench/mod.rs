@@ -2,6 +2,7 @@
 
 mod baseline;
 mod check;
+mod cloud;
 mod load;
 mod measure;
 mod scenarios;
@@ -16,7 +17,12 @@ use understudy_launch::{Launcher, Options, Runtime};
 
 type Part = fn(&mut Bench) -> Result<()>;
 
-const PARTS: &[(&str, Part)] = &[("migration", scenarios::migration), ("check", check::check)];
+const PARTS: &[(&str, Part)] = &[
+    ("migration", scenarios::migration),
+    ("hcp-azure", cloud::hcp_azure),
+    ("imds", cloud::imds),
+    ("check", check::check),
+];
 
 /// Time each command beside its baseline; exits 1 if a target is missed
 #[derive(clap::Args)]

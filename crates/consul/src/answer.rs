@@ -43,6 +43,8 @@ pub struct Answer {
     pub status: u16,
     pub headers: HeaderMap,
     pub body: Bytes,
+    /// The kind of a refusal that is not in Consul's words.
+    pub kind: Option<Refusal>,
 }
 
 /// An answer that was not the one needed to go on.
@@ -52,7 +54,7 @@ pub struct Refused(pub Box<Answer>);
 
 impl Answer {
     pub fn new(status: u16, body: impl Into<Bytes>) -> Self {
-        Self { status, headers: HeaderMap::new(), body: body.into() }
+        Self { status, headers: HeaderMap::new(), body: body.into(), kind: None }
     }
 
     pub fn is_ok(&self) -> bool {
@@ -78,7 +80,9 @@ impl Answer {
 
     /// One answer can be of several kinds: `keys-unavailable` because of `connection-refused`.
     pub fn is(&self, kind: Refusal) -> bool {
-        self.kinds().any(|found| found == kind) || (kind == Refusal::Other && self.login_refusal() == Some(kind))
+        self.kind == Some(kind)
+            || self.kinds().any(|found| found == kind)
+            || (kind == Refusal::Other && self.login_refusal() == Some(kind))
     }
 
     /// The kind of a refused login.

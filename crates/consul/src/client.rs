@@ -151,6 +151,6 @@ impl Request {
         }
         let mut response = request.send().await?;
         let (status, headers) = (response.status().as_u16(), std::mem::take(response.headers_mut()));
-        Ok(Answer { status, headers, body: response.bytes().await? })
+        Ok(Answer { status, headers, body: response.bytes().await?, kind: None })
     }
 }

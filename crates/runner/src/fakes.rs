@@ -15,7 +15,7 @@ use understudy_nomad::{Issuer, Profile, Schedule, Settings};
 use understudy_scenario::{Scenario, ServerSettings};
 use understudy_sim::{Clock, Listener, Seed, ServedKeys, TestCa};
 
-use crate::{Minter, Stop};
+use crate::{Minter, Stop, cloud::Cloud};
 
 pub(crate) struct Fakes {
     clock: Clock,
@@ -26,6 +26,7 @@ pub(crate) struct Fakes {
     copy: OnceCell<Listener>,
     pub relayed: Relay,
     relay: OnceCell<Listener>,
+    pub cloud: Cloud,
 }
 
 impl Fakes {
@@ -41,7 +42,16 @@ impl Fakes {
         };
         let others = scenario.nomad.issuers.iter().map(other).collect::<io::Result<_>>().map_err(cannot_listen)?;
         let (copied, copy, relayed, relay) = Default::default();
-        Ok(Self { clock: clock.clone(), ca, issuers: Minter { main, others }, copied, copy, relayed, relay })
+        Ok(Self {
+            clock: clock.clone(),
+            ca,
+            issuers: Minter { main, others },
+            copied,
+            copy,
+            relayed,
+            relay,
+            cloud: Cloud::new(seed, clock),
+        })
     }
 
     pub fn ca(&self) -> &TestCa {
@@ -69,13 +79,18 @@ impl Fakes {
         let hosts = [("copy", &self.copy), ("relay", &self.relay)];
         issuers
             .chain(servers)
+            .chain(self.cloud.listeners())
             .chain(hosts.into_iter().filter_map(|(name, it)| Some((name.to_owned(), it.get()?))))
             .collect()
     }
 
     /// A fake by name, `nomad` by default. A JWKS host starts when it is first named.
     pub fn listener(&self, name: Option<&str>) -> Result<&Listener, Stop> {
-        let name = name.unwrap_or("nomad");
+        let name = match name.unwrap_or("nomad") {
+            "azure" => return Ok(self.azure()?.listener()),
+            "hcp" => return Ok(self.hcp()?.listener()),
+            name => name,
+        };
         let start =
             |router| Listener::start(router, self.clock.clone(), StatusCode::into_response).map_err(cannot_listen);
         if name == "copy" && self.copy.get().is_none() {

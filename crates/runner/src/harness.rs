@@ -24,6 +24,8 @@ pub struct Harness {
     /// Cancelling it ends every session soon, and cleanly.
     pub interrupt: CancellationToken,
     is_fakes_only: bool,
+    /// Whether a scenario may run programs.
+    pub allow_exec: bool,
     launcher: OnceCell<Result<Launcher, understudy_launch::Error>>,
 }
 

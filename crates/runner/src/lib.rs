@@ -7,6 +7,7 @@
 //! A session stays on the thread that started it, because its child processes are tied to that thread.
 
 mod audit;
+mod cloud;
 mod expect;
 mod explain;
 mod fakes;
@@ -22,6 +23,7 @@ mod tokens;
 mod topology;
 
 pub use audit::Leaks;
+pub use cloud::{Network, Running, StartError};
 pub use harness::{Harness, NomadChoice, preflight};
 pub use minter::Minter;
 pub use play::{Observer, play};

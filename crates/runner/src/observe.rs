@@ -48,6 +48,12 @@ impl Session {
         std::mem::take(&mut self.record.events)
     }
 
+    /// The events not yet taken, with whatever the fakes have received since the last step.
+    pub async fn look_around(&mut self) -> Vec<Event> {
+        self.observe(false).await;
+        self.take_events()
+    }
+
     /// The calls to Consul since the last step that was no expectation began.
     pub fn recent_calls(&self) -> &[Arc<Call>] {
         &self.record.calls

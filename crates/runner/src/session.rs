@@ -172,6 +172,7 @@ impl Session {
         let has_own_watch = steps::starts_programs(&step.action) && !interrupt.is_cancelled();
         let work = async {
             let result = self.dispatch(step).await;
+            self.resolve_public_names();
             let had_silence = self.observe(!is_expectation).await;
             // A dead Consul is the harness's failure, never a verdict.
             if let Some(cluster) = cluster.as_ref().filter(|_| result.is_err() || had_silence) {

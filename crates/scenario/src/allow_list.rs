@@ -155,6 +155,7 @@ pub fn check_action(action: &Action, at: &Position) -> Result<(), Diagnostic> {
         Action::SaveAuthMethod(_) | Action::UpdateAuthMethod(_) => check_auth_method(&action.to_entry().1, at),
         Action::SaveBindingRule(rule) => check_rule(rule, at),
         Action::Request(request) => check_request(request, at),
+        _ if action.is_cloud() => crate::cloud::check_members(action, at),
         Action::Consul(command) => check_command(&command.args, at),
         Action::Fault(fault) => {
             fault.to.iter().filter(|to| !is_local_path(to)).try_for_each(|to| check_url(to, at))?;

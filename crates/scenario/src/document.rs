@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use macro_rules_attribute::apply;
 use understudy_binding::{AuthMethod, BindingRule, Policy, Role};
 
-use crate::{ConsulSetup, Job, Located, NomadSetup, Requires, Scenario, Step, action::CreateToken, yaml};
+use crate::{
+    AzureSetup, ConsulSetup, HcpSetup, Job, Located, NomadSetup, Requires, Scenario, Step, action::CreateToken, yaml,
+};
 
 /// The newest format that this release reads. A file without `format` is in format 1.
 pub(crate) const FORMAT: u32 = 1;
@@ -26,6 +28,8 @@ pub struct Document {
     pub requires: Option<Requires>,
     pub consul: Option<Located<ConsulSetup>>,
     pub nomad: Option<Located<NomadSetup>>,
+    pub azure: Option<AzureSetup>,
+    pub hcp: Option<HcpSetup>,
     pub policies: Vec<Located<Policy>>,
     pub roles: Vec<Located<Role>>,
     pub tokens: Vec<Located<CreateToken>>,

@@ -32,6 +32,7 @@ macro_rules_attribute::attribute_alias! {
 
 pub mod action;
 mod allow_list;
+mod cloud;
 mod diagnostic;
 mod document;
 mod folder;
@@ -53,6 +54,7 @@ use std::collections::BTreeMap;
 
 pub use action::Action;
 pub use allow_list::check_action;
+pub use cloud::{AzureSetup, HcpSetup};
 pub use diagnostic::{Diagnostic, Located, Position, Source, suggest};
 pub use document::Document;
 pub use folder::Folder;

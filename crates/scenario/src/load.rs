@@ -89,7 +89,8 @@ impl Loader<'_> {
             setup_steps(document.auth_methods, Action::SaveAuthMethod),
             setup_steps(document.binding_rules, Action::SaveBindingRule),
         ];
-        for (rank, steps) in sections.into_iter().enumerate() {
+        let cloud = crate::cloud::sections(document.azure.unwrap_or_default(), document.hcp.unwrap_or_default());
+        for (rank, steps) in cloud.into_iter().chain(sections).enumerate() {
             self.setup.extend(placed_steps(steps, source).into_iter().map(|step| (rank, step)));
         }
         scenario.steps.extend(placed_steps(document.steps, source));
@@ -113,7 +114,10 @@ impl Loader<'_> {
     }
 }
 
-fn setup_steps<T>(objects: impl IntoIterator<Item = Located<T>>, action: fn(T) -> Action) -> Vec<Located<Step>> {
+pub(crate) fn setup_steps<T>(
+    objects: impl IntoIterator<Item = Located<T>>,
+    action: fn(T) -> Action,
+) -> Vec<Located<Step>> {
     let step = |value| Step { is_setup: true, ..Step::new(action(value)) };
     objects.into_iter().map(|Located { value, at }| Located { value: step(value), at }).collect()
 }

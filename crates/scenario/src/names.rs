@@ -11,12 +11,16 @@ pub const BUILT_IN_TOKENS: [&str; 7] =
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Kind {
     Agent,
+    App,
     Capture,
     Datacenter,
     Fake,
+    Identity,
     Issuer,
     Job,
     Jwt,
+    Principal,
+    Provider,
     Service,
     Snapshot,
     Task,
@@ -52,7 +56,7 @@ impl Names {
         }
         let servers = scenario.nomad.servers.as_ref().and_then(|servers| servers.count).unwrap_or(1);
         names.define(Kind::Fake, (1..=servers).map(|server| format!("nomad-{server}")));
-        names.define(Kind::Fake, ["nomad", "copy", "relay"]);
+        names.define(Kind::Fake, ["nomad", "copy", "relay", "azure", "hcp"]);
         names.define(Kind::Fake, &scenario.nomad.issuers);
         names.define(Kind::Issuer, &scenario.nomad.issuers);
         scenario.jobs.iter().for_each(|(name, job)| names.define_job(name, job));
@@ -71,7 +75,7 @@ impl Names {
         }
     }
 
-    fn known(&self, kind: Kind) -> impl Iterator<Item = &str> {
+    pub fn known(&self, kind: Kind) -> impl Iterator<Item = &str> {
         self.0.get(&kind).into_iter().flatten().map(String::as_str)
     }
 
@@ -112,6 +116,7 @@ impl Names {
             .chain(of(Kind::Token, "token.", &["accessor", "secret"]))
             .chain(self.known(Kind::Jwt).map(|name| format!("jwt.{name}")))
             .chain(self.known(Kind::Capture).chain(["ca.pem"]).map(str::to_owned))
+            .chain(self.cloud_placeholders())
             .collect();
         match used.iter().find(|name| !known.contains(name)) {
             Some(name) => Err(at.unknown("placeholder", name, known.iter().map(String::as_str))),
@@ -175,7 +180,7 @@ impl Names {
                 self.uses(Kind::Datacenter, &expect.datacenter, at)?;
             }
             Action::ExpectAllocation(expect) => self.uses(Kind::Job, [&expect.job], at)?,
-            _ => {}
+            action => self.follow_cloud(action, at)?,
         }
         Ok(())
     }
@@ -190,12 +195,16 @@ impl Kind {
     fn noun(self) -> &'static str {
         match self {
             Self::Agent => "agent",
+            Self::App => "app",
             Self::Capture => "captured value",
             Self::Datacenter => "datacenter",
             Self::Fake => "fake",
+            Self::Identity => "identity",
             Self::Issuer => "issuer",
             Self::Job => "job",
             Self::Jwt => "JWT",
+            Self::Principal => "service principal",
+            Self::Provider => "provider",
             Self::Service => "service",
             Self::Snapshot => "snapshot",
             Self::Task => "task",

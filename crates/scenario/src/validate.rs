@@ -14,7 +14,7 @@ const MOST_CLIENTS: u32 = 1000;
 const MOST_SERVERS: u32 = 9;
 const LONGEST_REAL_TIME: Duration = Duration::from_secs(600);
 
-type Checked = Result<(), Diagnostic>;
+pub(crate) type Checked = Result<(), Diagnostic>;
 
 impl Scenario {
     pub fn validate(&self) -> Checked {
@@ -65,11 +65,11 @@ impl Scenario {
     }
 }
 
-fn require(holds: bool, at: &Position, message: &str, help: &str) -> Checked {
+pub(crate) fn require(holds: bool, at: &Position, message: &str, help: &str) -> Checked {
     if holds { Ok(()) } else { Err(at.error(message).help(help)) }
 }
 
-fn exactly_one(given: &[bool], at: &Position, members: &str) -> Checked {
+pub(crate) fn exactly_one(given: &[bool], at: &Position, members: &str) -> Checked {
     let one = given.iter().filter(|given| **given).count() == 1;
     require(one, at, &format!("this step takes exactly one of {members}"), "see `understudy schema --steps`")
 }
@@ -88,7 +88,8 @@ fn check_modifiers(step: &Located<Step>) -> Checked {
     check_real_time(step.timeout, at)?;
     let (answers, uses_token) = match &step.action {
         Action::RotateKey(_) | Action::RemoveKey(_) | Action::Login(_) | Action::Bootstrap(_) => (true, false),
-        Action::Deploy(_) => (true, false),
+        Action::Deploy(_) | Action::AskImds(_) | Action::CallHcp(_) => (true, false),
+        Action::SavePrincipal(_) | Action::SaveProvider(_) => (true, false),
         Action::ExpectCatalog(_) => (false, true),
         Action::SavePolicy(_)
         | Action::SaveRole(_)
@@ -133,6 +134,11 @@ fn check_actor(actor: &Actor, at: &Position) -> Checked {
     exactly_one(&given, at, "`token`, `service` and `task`")
 }
 
+pub(crate) fn check_method(method: &str, at: &Position) -> Checked {
+    let known = ["GET", "HEAD", "PUT", "POST", "PATCH", "DELETE"];
+    if known.contains(&method) { Ok(()) } else { Err(at.unknown("method", method, known)) }
+}
+
 fn check_members(action: &Action, at: &Position) -> Checked {
     let something =
         |given: bool, members: &str| require(given, at, "this step checks nothing", &format!("add {members}"));
@@ -163,14 +169,7 @@ fn check_members(action: &Action, at: &Position) -> Checked {
             let known = fault.status.is_none_or(|status| (200..600).contains(&status));
             require(known, at, "no server answers with this status", "choose one from 200 to 599")
         }
-        Action::Request(request) => {
-            let known = ["GET", "HEAD", "PUT", "POST", "PATCH", "DELETE"];
-            if known.contains(&&*request.method()) {
-                Ok(())
-            } else {
-                Err(at.unknown("method", &request.method(), known))
-            }
-        }
+        Action::Request(request) => check_method(&request.method(), at),
         Action::Delete(it) => exactly_one(
             &[&it.token, &it.policy, &it.role, &it.auth_method, &it.binding_rule].map(Option::is_some),
             at,

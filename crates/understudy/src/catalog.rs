@@ -89,6 +89,10 @@ impl Catalog {
         Entry { handle: path.display().to_string(), folder, path: within }
     }
 
+    pub fn built_in(&self, path: &str) -> Entry {
+        Entry { handle: path.to_owned(), folder: self.built_in.clone(), path: path.into() }
+    }
+
     fn by_name(&self) -> Result<BTreeMap<String, Entry>, Diagnostic> {
         let mut named = BTreeMap::new();
         for file in scenario_files(Path::new(LOCAL)) {

@@ -1,6 +1,7 @@
 //! The `understudy` command line. Results go to standard output, progress and errors to standard error.
 
 mod catalog;
+mod cloud;
 mod commands;
 mod exit;
 mod flags;
@@ -39,6 +40,7 @@ enum Command {
     Check(Box<check::Args>),
     Serve(serve::Args),
     Fuzz(fuzz::Args),
+    Exec(exec::Args),
     JwksSync(Box<understudy_jwks_sync::command::Args>),
     Schema(schema::Args),
     Doctor(doctor::Args),
@@ -70,6 +72,7 @@ impl Command {
             Self::Check(args) => check::run(*args).await,
             Self::Serve(args) => serve::run(args).await,
             Self::Fuzz(args) => fuzz::run(args).await,
+            Self::Exec(args) => exec::run(args).await,
             Self::JwksSync(args) => Ok(understudy_jwks_sync::command::run(*args).await),
             Self::Schema(args) => Ok(schema::run(&args)),
             Self::Doctor(args) => doctor::run(&args).await,

@@ -1,5 +1,6 @@
 //! End-to-end tests: each runs the command line as a user would.
 
 mod check;
+mod cloud;
 mod program;
 mod run;

@@ -64,6 +64,9 @@ impl Session {
 
     /// A named JWT, as old as the virtual clock has made it.
     pub(super) async fn present(&self, name: &str) -> Result<String, Stop> {
+        if let Some(jwt) = self.fakes.cloud.jwts.get(name).filter(|_| !self.jwts.contains_key(name)) {
+            return Ok(jwt.clone());
+        }
         let (issuer, jwt) = self.jwts.get(name).ok_or_else(|| Stop::unmet("the name of a JWT", name))?;
         Ok(issuer.present(jwt).await)
     }

@@ -52,6 +52,7 @@ impl Session {
             Action::Fault(fault) => self.inject(fault)?,
             Action::Lift(lift) => self.fakes.listener(lift.fake.as_deref())?.lift(lift.route.as_deref()),
             Action::Request(request) if !request.goes_to_consul() => return self.request(request, step).await,
+            action if action.is_cloud() => return self.act_in_cloud(step).await,
             Action::PutKeys(keys) => {
                 self.put_keys(keys, step).await?;
                 self.stimulate(Stimulus::KeysWritten(keys.keys().cloned().collect())).await?;
@@ -138,7 +139,7 @@ pub(crate) fn needs_consul(action: &Action) -> bool {
         | Action::Lift(_)
         | Action::ExpectRequests(_)
         | Action::ExpectKeys(_) => false,
-        _ => true,
+        _ => !action.is_cloud(),
     }
 }
 

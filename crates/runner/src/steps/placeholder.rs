@@ -33,6 +33,9 @@ impl Session {
         if let Some(jwt) = name.strip_prefix("jwt.") {
             return Ok(self.present(jwt).await?.into());
         }
+        if let Some(value) = self.cloud_placeholder(name)? {
+            return Ok(value.into());
+        }
         let (owner, member) = name.rsplit_once('.').unwrap_or_default();
         Ok(match (owner.strip_prefix("token."), member) {
             (Some(token), "secret") => self.tokens.secret(token).expose().into(),

@@ -40,7 +40,7 @@ impl Session {
         self.expiring.extend(found.map(|token| ExpiringToken { accessor: clone.to_owned(), ..*token }));
     }
 
-    pub(super) async fn advance(&mut self, advance: &Advance) -> Result<Observed, Stop> {
+    pub(crate) async fn advance(&mut self, advance: &Advance) -> Result<Observed, Stop> {
         let start = self.clock.now();
         let end = self.destination(advance)?;
         self.key_cache.clock_jumped();
@@ -95,7 +95,7 @@ impl Session {
         Err(Stop::unmet(format!("at most {MOST_KEY_EVENTS} keyring events in one step"), "more; advance less"))
     }
 
-    async fn let_time_tell(&mut self, passed: Duration) -> Result<(), Stop> {
+    pub(crate) async fn let_time_tell(&mut self, passed: Duration) -> Result<(), Stop> {
         self.observe(false).await;
         self.age_key_cache().await?;
         let now = self.clock.now();

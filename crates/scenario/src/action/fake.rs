@@ -9,7 +9,7 @@ use crate::Duration;
 
 #[apply(record)]
 pub struct Fault {
-    /// By default `nomad`. Also `nomad-1` for one server, `copy`, or one of `nomad.issuers`.
+    /// By default `nomad`. Also `nomad-1` for one server, `copy`, `azure`, `hcp`, or one of `nomad.issuers`.
     pub fake: Option<String>,
     /// May be left out beside `status`, `delay` or `to`.
     pub kind: Option<FaultKind>,

@@ -1,5 +1,6 @@
 //! What a step can do. The comments here become the step reference and the JSON Schema.
 
+mod cloud;
 mod consul;
 mod expectation;
 mod fake;
@@ -8,6 +9,7 @@ mod nomad;
 
 use std::{collections::BTreeMap, fmt};
 
+pub use cloud::*;
 pub use consul::*;
 pub use expectation::*;
 pub use fake::*;
@@ -126,6 +128,41 @@ pub enum Action {
     /// Makes another of three or more servers the leader.
     NewLeader(Nothing),
 
+    /// Changes settings of the fake Azure.
+    ConfigureAzure(ConfigureAzure),
+    /// Attaches a managed identity to the VM, or replaces the one of that name.
+    AttachIdentity(ManagedIdentity),
+    /// Takes a managed identity off the VM.
+    DetachIdentity(Named),
+    /// Registers an app in the tenant, or replaces the one of that name.
+    RegisterApp(AppRegistration),
+    /// Deletes an app.
+    UnregisterApp(Named),
+    /// Asks IMDS for a token, as one of Azure's SDKs does.
+    AskImds(AskImds),
+    /// Changes settings of the fake HCP.
+    ConfigureHcp(ConfigureHcp),
+    /// Creates a service principal, or sets its role.
+    SavePrincipal(ServicePrincipal),
+    /// Creates a workload identity provider, or replaces the one of that name.
+    SaveProvider(IdentityProvider),
+    /// Creates a Packer channel, and its bucket.
+    CreateChannel(PackerChannel),
+    /// Makes HCP refuse every access token issued so far.
+    RevokeHcpTokens(Nothing),
+    /// Writes the workload's HCP credential file.
+    WriteCredentialFile(WriteCredentialFile),
+    /// Writes a file in the workload's folder.
+    WriteFile(WriteFile),
+    /// Changes the workload's HCP SDK.
+    ConfigureSdk(ConfigureSdk),
+    /// Deletes the token cache of the workload's HCP SDK.
+    DeleteTokenCache(Nothing),
+    /// Calls HCP's API as the Go SDK does: with the cached token, or else one got through the credential file.
+    CallHcp(CallHcp),
+    /// Runs a program in a network namespace that holds only the fakes. It needs `--allow-exec`.
+    Exec(Exec),
+
     /// How a workload's latest login ended.
     ExpectLogin(ExpectLogin),
     /// Which token a workload uses, or what a named token carries.
@@ -188,11 +225,37 @@ impl Action {
         self.name().starts_with("expect_")
     }
 
+    /// Whether the action concerns Azure or HCP, and so neither Consul nor Nomad.
+    pub fn is_cloud(&self) -> bool {
+        matches!(
+            self,
+            Self::ConfigureAzure(_)
+                | Self::AttachIdentity(_)
+                | Self::DetachIdentity(_)
+                | Self::RegisterApp(_)
+                | Self::UnregisterApp(_)
+                | Self::AskImds(_)
+                | Self::ConfigureHcp(_)
+                | Self::SavePrincipal(_)
+                | Self::SaveProvider(_)
+                | Self::CreateChannel(_)
+                | Self::RevokeHcpTokens(_)
+                | Self::WriteCredentialFile(_)
+                | Self::WriteFile(_)
+                | Self::ConfigureSdk(_)
+                | Self::DeleteTokenCache(_)
+                | Self::CallHcp(_)
+                | Self::Exec(_)
+        )
+    }
+
     pub(crate) fn expects(&self) -> bool {
         match self {
             Self::Request(request) => request.expect.is_some(),
             Self::Login(login) => login.gets.is_some(),
             Self::Consul(command) => command.prints.is_some(),
+            Self::AskImds(ask) => !ask.claims.is_empty(),
+            Self::CallHcp(_) | Self::Exec(_) => true,
             _ => self.is_expectation(),
         }
     }

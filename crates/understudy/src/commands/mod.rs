@@ -2,6 +2,7 @@ pub mod check;
 pub mod clean;
 pub mod completions;
 pub mod doctor;
+pub mod exec;
 pub mod fuzz;
 pub mod lint;
 pub mod list;

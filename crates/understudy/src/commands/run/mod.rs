@@ -17,6 +17,7 @@ use tokio::runtime::Handle;
 use understudy_events::{Outcome, Played, Run};
 use understudy_report::console;
 use understudy_runner::{Harness, NomadChoice};
+use understudy_scenario::Action;
 use watch::Watch;
 
 use crate::{
@@ -58,6 +59,9 @@ pub struct Args {
     /// When a step fails, keep everything running and say how to look inside
     #[arg(long)]
     pause_on_failure: bool,
+    /// Let `exec` steps run programs; only for scenarios that you trust
+    #[arg(long)]
+    allow_exec: bool,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode, Exit> {
@@ -65,6 +69,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Exit> {
     let nomad = args.nomad.as_deref().map_or(Ok(NomadChoice::Any), flags::nomad_choice).map_err(Exit::bad_input)?;
     let selected = args.selection.resolve()?;
     let (seed, harness) = (args.seed.unwrap_or_else(flags::random_seed), args.consul.harness(nomad));
+    let harness = args.permit_programs(harness, &selected)?;
     let plays: Vec<_> =
         (0..args.repeat).flat_map(|round| selected.iter().map(move |it| (it, seed.wrapping_add(round)))).collect();
     let scenarios = args.play_all(&harness, &plays);
@@ -91,6 +96,19 @@ pub async fn run(args: Args) -> Result<ExitCode, Exit> {
 }
 
 impl Args {
+    fn permit_programs(&self, mut harness: Arc<Harness>, selected: &[Selected]) -> Result<Arc<Harness>, Exit> {
+        let mut steps = selected.iter().flat_map(|it| it.scenario.all_steps());
+        if let Some(step) = steps.find(|step| !self.allow_exec && matches!(step.action, Action::Exec(_))) {
+            return Err(step
+                .at
+                .error("this step runs a program")
+                .help("pass --allow-exec if you trust the file")
+                .into());
+        }
+        Arc::get_mut(&mut harness).expect("nothing shares it yet").allow_exec = self.allow_exec;
+        Ok(harness)
+    }
+
     /// Each worker is a thread, because a session and its child processes stay on the thread that started them.
     fn play_all(&self, harness: &Arc<Harness>, plays: &[(&Selected, u64)]) -> Vec<Played> {
         // Scenarios spend much of their time waiting for elections.
@@ -126,6 +144,7 @@ impl Args {
         let mut words = vec![format!("understudy run {} --seed {seed}", quote(handle))];
         words.extend(self.nomad.iter().map(|nomad| format!("--nomad {}", quote(nomad))));
         words.extend(self.consul.replay());
+        words.extend(self.allow_exec.then(|| "--allow-exec".to_owned()));
         words.join(" ")
     }
 }

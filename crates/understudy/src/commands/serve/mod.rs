@@ -11,6 +11,7 @@ use understudy_sim::{Clock, Seed};
 
 use crate::{
     catalog::Catalog,
+    cloud,
     exit::Exit,
     flags::{self, Format, quote},
     interrupt, output,
@@ -18,6 +19,7 @@ use crate::{
 
 const EXAMPLES: &str = r#"Examples:
   understudy serve nomad --format json
+  understudy serve azure hcp
   curl $CONTROL/mint -d '{"job": "web", "service": "web"}'
   curl $CONTROL/advance -d '{"by": "360h"}'"#;
 
@@ -44,6 +46,9 @@ pub struct Args {
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Fake {
     Nomad,
+    Azure,
+    /// It brings `azure` along, whose tokens it exchanges
+    Hcp,
 }
 
 /// The fakes that were asked for, and the files that their clients need.
@@ -67,6 +72,11 @@ pub async fn run(args: Args) -> Result<ExitCode, Exit> {
     if served.fakes.contains(&Fake::Nomad) {
         served.session.issuer().prefetch(1);
     }
+    if served.has_cloud() {
+        let steps = scenario.steps.iter().filter(|step| step.is_setup && step.action.is_cloud()).collect();
+        let default = if served.fakes.contains(&Fake::Hcp) { cloud::VM_AND_HCP } else { cloud::VM_ALONE };
+        cloud::set_up(&mut served.session, steps, default).await?;
+    }
 
     let (control, mut orders) = control::Control::start(&served.session, scenario)?;
     let mut ready = served.addresses()?;
@@ -78,8 +88,9 @@ pub async fn run(args: Args) -> Result<ExitCode, Exit> {
     while let Some(Some((step, reply))) = harness.interrupt.run_until_cancelled(orders.recv()).await {
         let result = served.session.play(&step).await.map(|observed| observed.value);
         served.session.take_events();
-        // TLS may have come or gone.
-        let moved = result.is_ok() && matches!(step.action, Action::ConfigureServers(_));
+        // TLS may have come or gone, or the credential file changed.
+        let moved =
+            result.is_ok() && matches!(step.action, Action::ConfigureServers(_) | Action::WriteCredentialFile(_));
         let _ = reply.send(if moved { served.addresses() } else { result });
     }
     served.session.finish().await?;
@@ -87,6 +98,10 @@ pub async fn run(args: Args) -> Result<ExitCode, Exit> {
 }
 
 impl Served {
+    fn has_cloud(&self) -> bool {
+        self.fakes.iter().any(|fake| *fake != Fake::Nomad)
+    }
+
     /// Each fake's URL, and under `env` the variables that lead a client there.
     fn addresses(&mut self) -> Result<Value, Stop> {
         let (mut addresses, mut env) = (json!({}), BTreeMap::new());
@@ -102,6 +117,15 @@ impl Served {
             env.insert("NOMAD_ADDR", url);
         }
         addresses["env"] = json!(env);
+        if self.fakes.contains(&Fake::Hcp) {
+            addresses["hcp"] = self.session.fake("hcp")?.url().into();
+        }
+        if self.has_cloud() {
+            addresses["azure"] = self.session.fake("azure")?.url().into();
+            for (name, value) in self.session.loopback_variables()? {
+                addresses["env"][name] = value.into();
+            }
+        }
         Ok(addresses)
     }
 

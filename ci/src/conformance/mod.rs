@@ -1,0 +1,27 @@
+//! Compares the fakes with the real programs.
+
+mod cloud;
+
+use std::path::Path;
+
+use anyhow::Result;
+use clap::builder::PossibleValuesParser;
+
+/// Given the built `understudy`, whether everything agreed.
+type Part = fn(&Path) -> Result<bool>;
+
+const PARTS: &[(&str, Part)] = &[("cloud", cloud::run)];
+
+/// Compare the fakes with the real programs; exits 1 if they disagree
+#[derive(clap::Args)]
+pub struct Args {
+    /// The parts to run; by default all
+    #[arg(value_parser = PossibleValuesParser::new(PARTS.iter().map(|(name, _)| name)))]
+    parts: Vec<String>,
+}
+
+pub fn run(args: &Args) -> Result<bool> {
+    let understudy = crate::build::understudy("dev")?;
+    let mut chosen = PARTS.iter().filter(|(name, _)| args.parts.is_empty() || args.parts.iter().any(|it| it == name));
+    chosen.try_fold(true, |agreed, (_, part)| Ok(part(&understudy)? && agreed))
+}
