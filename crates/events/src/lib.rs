@@ -161,6 +161,14 @@ impl Run {
     }
 }
 
+impl Played {
+    /// Why it did not pass, in a sentence.
+    pub fn cause(&self) -> Option<String> {
+        let unmet = self.failure.as_ref().map(|it| format!("expected {}, but saw {}", it.expected, it.observed));
+        self.reason.clone().or(unmet)
+    }
+}
+
 impl Outcome {
     pub fn name(self) -> &'static str {
         match self {

@@ -1,3 +1,4 @@
+mod reports;
 mod selection;
 mod watch;
 
@@ -11,6 +12,7 @@ use std::{
     time::Instant,
 };
 
+use reports::ReportFlags;
 pub use selection::has_tag;
 use selection::{Selected, Selection};
 use tokio::runtime::Handle;
@@ -28,7 +30,7 @@ use crate::{
 
 const EXAMPLES: &str = "Examples:
   understudy run migration --nomad 1.9.7
-  understudy run --all --runtime process
+  understudy run --all --runtime process --html report.html
   understudy run my-bug.yaml --pause-on-failure";
 
 /// Play scenarios against real Consul
@@ -53,6 +55,8 @@ pub struct Args {
     nomad: Option<String>,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
+    #[command(flatten)]
+    reports: ReportFlags,
     /// Tell every scenario step by step, with each call to Consul
     #[arg(long, short)]
     verbose: bool,
@@ -68,6 +72,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Exit> {
     let started = Instant::now();
     let nomad = args.nomad.as_deref().map_or(Ok(NomadChoice::Any), flags::nomad_choice).map_err(Exit::bad_input)?;
     let selected = args.selection.resolve()?;
+    let reports = args.reports.create()?;
     let (seed, harness) = (args.seed.unwrap_or_else(flags::random_seed), args.consul.harness(nomad));
     let harness = args.permit_programs(harness, &selected)?;
     let plays: Vec<_> =
@@ -86,6 +91,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Exit> {
         Format::Json => output::print_json(&run),
         Format::Text => output::print(&console::summary(&run)),
     }
+    reports.write(&run)?;
     match run.outcome() {
         Outcome::Passed => Ok(ExitCode::SUCCESS),
         Outcome::Failed => Ok(exit::FAULT.into()),
