@@ -13,7 +13,7 @@ pub(crate) fn check(rehearsal: &mut Rehearsal, seen: &Seen) {
     }
     let configuration = rehearsal.plan.configuration;
     let has_other_token = configuration.doubts(Subject::Agents) || configuration.has_default_token;
-    let is_doubted = configuration.doubts(Subject::Acl) || token.is_none() && has_other_token;
+    let is_doubted = rehearsal.doubts_acl() || token.is_none() && has_other_token;
     let mut findings = Vec::new();
     if seen.token == "agent" {
         let finding =

@@ -105,11 +105,10 @@ impl Judge {
 
 fn refused(rehearsal: &mut Rehearsal, seen: &Seen, call: &Call, actual: &Explanation, intended: &Explanation) {
     let configuration = rehearsal.plan.configuration;
-    let (lacks_acl, has_unread) = (rehearsal.lacks_acl(), rehearsal.unread.len() > configuration.unread.len());
+    let doubts_acl = rehearsal.doubts_acl();
     let finding = |refused: &understudy_binding::Refused, lead: &str| {
         let needs_objects = matches!(refused.kind, Refusal::NoBinding | Refusal::UnknownMethod);
-        let is_doubted = configuration.doubts(Subject::Agents)
-            || needs_objects && (configuration.doubts(Subject::Acl) || has_unread);
+        let is_doubted = configuration.doubts(Subject::Agents) || needs_objects && doubts_acl;
         Id::LoginRefused
             .observed(&seen.at, format!("{lead}: {}", refused.reason))
             .fix(&refused.remedy)
@@ -117,7 +116,8 @@ fn refused(rehearsal: &mut Rehearsal, seen: &Seen, call: &Call, actual: &Explana
     };
     let lead = format!("{seen} cannot log in, which fails its whole allocation");
     let mut first = match &actual.outcome {
-        _ if lacks_acl => return,
+        // What is unread says it all.
+        _ if doubts_acl && call.answer.is(Refusal::UnknownMethod) => return,
         Outcome::Refused(refused) if call.answer.is(refused.kind) => finding(refused, &lead),
         _ => Id::LoginRefused.observed(&seen.at, &lead).fix("`understudy explain` shows each step of a login"),
     };

@@ -7,7 +7,7 @@ use std::{
 
 use semver::Version;
 use understudy_consul::Answer;
-use understudy_import::{Configuration, JobFile, Object};
+use understudy_import::{Configuration, JobFile, Object, Subject};
 use understudy_nomad::Profile;
 use understudy_runner::{Harness, Session, Stop};
 use understudy_scenario::{
@@ -173,9 +173,11 @@ impl Rehearsal<'_> {
         }
         agent_tokens::check_start(self);
         let seen = seen::all(&self.session, &self.plan.jobs);
-        if seen.iter().any(|it| it.history.login.is_some()) && self.lacks_acl() {
-            let reason = "no file defines an auth method or a binding rule; add them, or use --from-consul".to_owned();
-            self.unread.extend((!self.unread.contains(&reason)).then_some(reason));
+        let is_for_logins = |object: &Located<Object>| matches!(object.value, Object::Method(_) | Object::Rule(_));
+        let lacks_acl = !self.plan.configuration.objects.iter().any(is_for_logins);
+        if lacks_acl && !self.doubts_acl() && seen.iter().any(|it| it.history.login.is_some()) {
+            self.unread
+                .push("no file defines an auth method or a binding rule; add them, or use --from-consul".to_owned());
         }
         let mut judge = Judge::new(self);
         let mut workloads: Vec<_> = seen.iter().map(|seen| judge.workload(self, seen)).collect();
@@ -186,13 +188,9 @@ impl Rehearsal<'_> {
         Ok((workloads, seen))
     }
 
-    pub fn lacks_acl(&self) -> bool {
-        !self
-            .plan
-            .configuration
-            .objects
-            .iter()
-            .any(|object| matches!(object.value, Object::Method(_) | Object::Rule(_)))
+    /// Whether Consul may hold objects that the rehearsal has not seen.
+    pub fn doubts_acl(&self) -> bool {
+        self.plan.configuration.doubts(Subject::Acl) || self.unread.len() > self.plan.configuration.unread.len()
     }
 
     /// One refused login fails its whole allocation, and one blocked template holds its task's services back. So the

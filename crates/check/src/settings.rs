@@ -91,13 +91,14 @@ fn agent_kinds(plan: &Plan, findings: &mut Findings) {
     }
     let none = Agents::default();
     let (servers, clients) = (plan.configuration.servers.as_ref().unwrap_or(&none), &plan.clients);
+    let on_clients = plan.configuration.clients.as_ref().unwrap_or(&none);
     let is_default = |name: &Option<Located<String>>| {
         name.as_ref().is_none_or(|name| name.value == understudy_orchestrator::DEFAULT_AUTH_METHOD)
     };
     let method = |here, there| stray(here, there).filter(|_| !(is_default(here) && is_default(there)));
     for (name, at, reader) in [
-        ("service_identity", stray(&clients.service_identity, &servers.service_identity), "servers"),
-        ("task_identity", stray(&clients.task_identity, &servers.task_identity), "servers"),
+        ("service_identity", stray(&on_clients.service_identity, &servers.service_identity), "servers"),
+        ("task_identity", stray(&on_clients.task_identity, &servers.task_identity), "servers"),
         ("service_auth_method", method(&servers.service_auth_method, &clients.service_auth_method), "clients"),
         ("task_auth_method", method(&servers.task_auth_method, &clients.task_auth_method), "clients"),
         (

@@ -38,9 +38,9 @@ fn fetch(url: &str, missing_ca: Option<&str>, method: &Object, at: &Position, ag
     let host = rest.split('/').next().unwrap_or_default();
     // On any other port a proxy answers, whose settings are not in these files.
     let is_direct = host.ends_with(":4646");
-    if !is_direct
-        && !(scheme.is_empty() && unknown::within(host).is_some_and(|what| what.to_lowercase().contains("nomad")))
-    {
+    let may_be_direct =
+        scheme.is_empty() && unknown::within(host).is_some_and(|what| what.to_lowercase().contains("nomad"));
+    if !is_direct && !may_be_direct {
         return Vec::new();
     }
     let is_on = |setting: &Option<Located<bool>>| setting.as_ref().filter(|it| it.value).map(|it| it.at.clone());

@@ -73,7 +73,9 @@ impl Files {
     }
 
     pub fn open(&self, path: &Path) -> Result<Document, String> {
-        let read = || read_limited(path).map(|text| Source::new(self.name(path), &text.replace("\r\n", "\n")));
+        let read = || {
+            read_limited(path).map(|text| Source::new(self.name(path), &text.replace("\r\n", "\n").replace('\r', "\n")))
+        };
         let source = self.sources.borrow_mut().entry(path.to_owned()).or_insert_with(read).clone()?;
         Ok(Document::of_file(path, &source))
     }

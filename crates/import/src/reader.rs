@@ -58,10 +58,11 @@ fn form(path: &Path) -> Option<Form> {
         "mk" => Form::Makefile,
         "yml" | "yaml" => Form::Yaml,
         "hcl" | "nomad" | "json" | "jsonl" | "policy" => Form::Data,
-        _ if bare != name => Form::Data,
+        "" | "conf" if bare != name => Form::Data,
         "" | "service" | "env" | "conf" | "py" | "rb" | "go" | "ts" | "js" | "ps1" | "bat" | "nix" | "sls" | "pp" => {
             Form::Other
         }
+        _ if bare != name => Form::Data,
         _ => return None,
     })
 }

@@ -286,6 +286,16 @@ fn an_unread_rule_makes_the_check_incomplete_not_wrong() {
 }
 
 #[test]
+fn a_set_without_agent_files_gets_the_usual_settings() {
+    let sandbox = edited("", "", "");
+    fs::remove_file(sandbox.home.path().join("set/server.hcl")).unwrap();
+    let gateway = "job \"edge\" {\n group \"g\" {\n service {\n name = \"edge\"\n connect {}\n }\n }\n}";
+    sandbox.write("set/edge.nomad", gateway);
+    let texts = ["no file configures a Nomad server", "service edge ", "5 workloads: 0 errors, 0 warnings"];
+    sandbox.run(&["check", "set"]).assert(0, &texts);
+}
+
+#[test]
 fn the_users_jwks_url_is_never_fetched() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     listener.set_nonblocking(true).unwrap();

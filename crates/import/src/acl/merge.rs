@@ -53,7 +53,8 @@ pub(crate) fn finish(reader: &mut Reader) {
     adopt_bare_configs(reader, &mut drafts);
     adopt_bare_policies(reader, &mut drafts);
     drop_idle_policies(&mut drafts);
-    let names = drafts.iter().flat_map(|draft| draft.ids().into_iter().map(|id| (id, draft.name()))).collect();
+    let linkable = drafts.iter().filter(|draft| matches!(draft.kind, Kind::Policy | Kind::Role));
+    let names = linkable.flat_map(|draft| draft.ids().into_iter().map(|id| (id, draft.name()))).collect();
     drafts.sort_by_key(|draft| draft.origin == Origin::Standalone);
     let (mut made, mut first) = (Vec::<(Origin, Located<Object>)>::new(), HashMap::new());
     for (index, draft) in drafts.iter().enumerate() {

@@ -85,7 +85,7 @@ pub(super) fn convert(
         }
         Kind::Role | Kind::Token => Role::from_api(&body).map(Object::Role),
     };
-    object.inspect_err(|error| reader.unread(&draft.at, Subject::Acl, format!("{thing} is {error}"))).ok()
+    object.inspect_err(|error| reader.unread(&draft.at, Subject::Acl, format!("this is {error}"))).ok()
 }
 
 /// Gives each link its name and writes templated policies out. The result is what could not be resolved.

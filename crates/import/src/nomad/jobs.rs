@@ -143,7 +143,8 @@ impl Builder<'_> {
         for (name, task) in block.named("task") {
             groups.insert(name.clone(), self.group(&name, &Block::default(), vec![(name.clone(), task)]));
         }
-        if groups.values().any(|group| group.tasks.is_empty()) || groups.is_empty() {
+        // A gateway is a group with a service and no task.
+        if groups.values().any(|group| group.tasks.is_empty() && group.services.is_empty()) || groups.is_empty() {
             self.gaps.push((block.line, "a group or task that it lacks".to_owned()));
         }
         let namespace = self.known(block, block.text("namespace")).filter(|namespace| namespace != "default");

@@ -127,6 +127,14 @@ fn a_gap_in_a_policy_counts_only_if_something_grants_it() {
 }
 
 #[test]
+fn the_anonymous_token_gets_what_is_attached_to_it() {
+    let attachment = "resource \"consul_acl_token_policy_attachment\" \"a\" {\n policy = \"anonymous\"\n \
+        token_id = \"00000000-0000-0000-0000-000000000002\"\n}";
+    check(&[("a.tf", attachment)], "anonymous [\"anonymous\"]");
+    check(&[("a.sh", "consul acl token update -id anonymous -policy-name dns")], "anonymous [\"dns\"]");
+}
+
+#[test]
 fn two_environments_are_not_mixed() {
     let role = |policy| format!(r#"{{"Name": "r", "Policies": [{{"Name": "{policy}"}}]}}"#);
     check(&[("dev/r.json", &role("a")), ("prod/r.json", &role("b"))], "unread: role `r` is defined otherwise");
