@@ -87,6 +87,12 @@ impl Azure {
         Ok(azure)
     }
 
+    /// Waits for the signing keys, which are generated in the background. Requests wait for them anyway, but on a busy
+    /// machine that can outlast a client with a short deadline.
+    pub async fn ready(&self) {
+        self.cloud.issuer.keys.published().await;
+    }
+
     /// The fake's address, with no final slash.
     pub fn url(&self) -> String {
         self.listener.url()

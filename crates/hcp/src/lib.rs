@@ -13,6 +13,7 @@
 //! let trust = Provider::oidc(&azure.issuer(TokenVersion::V1), &[DEMO_RESOURCE], "jwt_claims.sub is not empty");
 //! let provider = hcp.save_provider("demo", "azure", trust)?;
 //!
+//! azure.ready().await;
 //! let client = hcp.client(home.path());
 //! CredentialFile::workload(&provider, Source::azure(DEMO_RESOURCE, None))?.write(&client.credential_path())?;
 //! let caller = client.get("/iam/2019-12-10/caller-identity").await?;

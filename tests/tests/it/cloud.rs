@@ -24,7 +24,7 @@ fn a_program_finds_imds_at_its_real_address_and_nothing_of_the_user() {
     let script = format!(
         r#"{}
         curl -sf -o /dev/null -H Metadata:true "http://169.254.169.254{TOKEN}$UNDERSTUDY_AZURE_RESOURCE" || exit
-        grep -q http://169.254.169.254/ "$HCP_CRED_FILE" && [ ! -e "$HOME/marker" ] || exit
+        grep -q http://169.254.169.254/ "$HCP_CRED_FILE" && [ -z "$(ls -A "$HOME")" ] || exit
         curl -s "$HCP_AUTH_URL/iam/2019-12-10/caller-identity"
         echo "[$MINE$HCP_CLIENT_ID$https_proxy]"; exit 7"#,
         isolated()

@@ -8,7 +8,7 @@ use crate::{WHO_AM_I, World, fails};
 
 #[tokio::test]
 async fn only_the_file_source_trims() {
-    let mut world = World::new();
+    let mut world = World::new().await;
     let jwt = world.jwt().await;
     std::fs::write(world.home.path().join("token"), format!("{jwt}\r\n")).unwrap();
     let variables =
@@ -35,7 +35,7 @@ async fn only_the_file_source_trims() {
 
 #[tokio::test]
 async fn the_url_source_makes_one_attempt_of_one_second() {
-    let world = World::new();
+    let world = World::new().await;
     // Not a loopback address, though a connection to it would reach only this test's own fake.
     let outside = format!("http://0.0.0.0:{}/metadata/versions", world.azure.listener().address().port());
     let cases = [
@@ -55,7 +55,7 @@ async fn the_url_source_makes_one_attempt_of_one_second() {
 
 #[tokio::test]
 async fn the_exchange_is_not_retried() {
-    let world = World::new();
+    let world = World::new().await;
     let answer = |body: &str| Effect::Status { status: 200, body: Some(body.into()), retry_after: None };
     for (effect, expected) in [
         (Effect::status(503), r#"exchange token status code 503: {"code":14"#),
@@ -71,7 +71,7 @@ async fn the_exchange_is_not_retried() {
 
 #[tokio::test]
 async fn a_warm_cache_hides_a_broken_source_and_survives_a_401() {
-    let world = World::new();
+    let world = World::new().await;
     world.client.get(WHO_AM_I).await.unwrap();
     world.write(&world.provider, Source::token("junk"));
     world.client.get(WHO_AM_I).await.unwrap();
@@ -85,7 +85,7 @@ async fn a_warm_cache_hides_a_broken_source_and_survives_a_401() {
 
 #[tokio::test]
 async fn another_geography_or_a_corrupt_cache_causes_an_exchange() {
-    let mut world = World::new();
+    let mut world = World::new().await;
     world.client.get(WHO_AM_I).await.unwrap();
     world.client.env.insert("HCP_GEOGRAPHY".into(), "eu".into());
     world.client.cache_knows_geography = false;
@@ -99,7 +99,7 @@ async fn another_geography_or_a_corrupt_cache_causes_an_exchange() {
 
 #[tokio::test]
 async fn a_wrong_secret_costs_two_requests_unless_its_id_is_cached() {
-    let world = World::new();
+    let world = World::new().await;
     let key = world.hcp.create_key("runtime").unwrap();
     let write = |secret| CredentialFile::key(&key.client_id, &secret).write(&world.client.credential_path()).unwrap();
     write("wrong".into());

@@ -10,7 +10,7 @@ use crate::{ANYONE, World, fails};
 
 #[tokio::test]
 async fn each_check_refuses_with_its_kind_and_reason() {
-    let world = World::new();
+    let world = World::new().await;
     let (v1, v2) = (world.azure.issuer(TokenVersion::V1), world.azure.issuer(TokenVersion::V2));
     let cases = [
         (&*v2, "api://app", ANYONE, Refusal::Issuer, "401: {\"code\":16"),
@@ -33,7 +33,7 @@ async fn each_check_refuses_with_its_kind_and_reason() {
 
 #[tokio::test]
 async fn a_token_that_left_the_fake_ages_with_the_clock() {
-    let world = World::new();
+    let world = World::new().await;
     let jwt = world.jwt().await;
     world.clock.advance(Duration::from_secs(86400 + 60));
     world.afresh(&world.provider, Source::token(&jwt)).await.unwrap();
@@ -44,7 +44,7 @@ async fn a_token_that_left_the_fake_ages_with_the_clock() {
 
 #[tokio::test]
 async fn only_a_well_signed_jwt_is_accepted() {
-    let world = World::new();
+    let world = World::new().await;
     let jwt = world.jwt().await;
     let secret = jsonwebtoken::EncodingKey::from_secret(&[7; 32]).unwrap();
     let symmetric = jsonwebtoken::encode(&Default::default(), &json!({}), &secret).unwrap();
@@ -62,7 +62,7 @@ async fn only_a_well_signed_jwt_is_accepted() {
 
 #[tokio::test]
 async fn any_issuer_in_the_table_is_trusted_by_its_keys_and_claims() {
-    let world = World::new();
+    let world = World::new().await;
     let key = SigningKey::ed25519(Seed::new(1));
     let PublicKey::Ed25519 { x } = key.public() else { unreachable!() };
     let both = json!({
@@ -103,7 +103,7 @@ async fn any_issuer_in_the_table_is_trusted_by_its_keys_and_claims() {
 
 #[tokio::test]
 async fn malformed_requests_get_hcps_kind_of_error() {
-    let world = World::new();
+    let world = World::new().await;
     let exchange = format!("/2019-12-10/{}/exchange-token", world.provider);
     for (method, path, body, expected) in [
         ("POST", &*exchange, "{", (400, 3)),

@@ -35,7 +35,7 @@ fn other_sources_keep_the_clis_order_and_escapes() {
 
 #[tokio::test]
 async fn a_bad_file_gets_the_sdks_words_and_sends_nothing() {
-    let world = World::new();
+    let world = World::new().await;
     let with =
         |source: &str| format!(r#"{{"scheme":"workload","workload":{{"provider_resource_name":"p",{source}}}}}"#);
     for (text, expected) in [

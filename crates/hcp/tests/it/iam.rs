@@ -23,7 +23,7 @@ fn creation(name: &str) -> Value {
 
 #[tokio::test]
 async fn a_principal_is_created_keyed_used_and_deleted() {
-    let world = World::new();
+    let world = World::new().await;
     let create = async || world.iam(Method::POST, "service-principals", json!({"name": "deploy"})).await;
     assert_eq!(create().await.unwrap()["service_principal"]["resource_name"], world.hcp.principal_name("deploy"));
     fails(create().await, r#"[409] {"code":6"#);
@@ -46,7 +46,7 @@ async fn a_principal_is_created_keyed_used_and_deleted() {
 
 #[tokio::test]
 async fn providers_are_created_paged_updated_and_deleted() {
-    let world = World::new();
+    let world = World::new().await;
     let created = world.iam(Method::POST, PROVIDERS, creation("other")).await.unwrap();
     let echoed = json!({"issuer_uri": "https://issuer.example/", "allowed_audiences": []});
     assert_eq!(created["provider"]["oidc_config"], echoed);
@@ -69,7 +69,7 @@ async fn providers_are_created_paged_updated_and_deleted() {
 
 #[tokio::test]
 async fn an_invalid_provider_is_refused_at_creation() {
-    let world = World::new();
+    let world = World::new().await;
     for (pointer, value, expected) in [
         ("/name", json!("ab"), "3 to 36 characters"),
         ("/name", json!("-abc"), "name must match"),
@@ -87,7 +87,7 @@ async fn an_invalid_provider_is_refused_at_creation() {
 
 #[tokio::test]
 async fn reading_takes_a_role_and_managing_takes_admin() {
-    let world = World::new();
+    let world = World::new().await;
     world.hcp.create_channel("demo", "latest");
     let [_, _, (_, organization), (_, project)] = world.hcp.variables();
     let channel =
@@ -104,7 +104,7 @@ async fn reading_takes_a_role_and_managing_takes_admin() {
 
 #[tokio::test]
 async fn a_key_in_the_form_buys_a_token_for_an_hour() {
-    let world = World::new();
+    let world = World::new().await;
     let key = world.hcp.create_key("runtime").unwrap();
     let form = [
         ("grant_type", "client_credentials"),

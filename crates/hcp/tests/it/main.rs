@@ -23,11 +23,12 @@ struct World {
 }
 
 impl World {
-    fn new() -> Self {
+    async fn new() -> Self {
         let (seed, clock, home) = (Seed::new(7), Clock::frozen(), TempDir::new().unwrap());
         let azure = Azure::start(seed, clock.clone()).unwrap();
         azure.attach(azure.new_identity("web", Assignment::User));
         azure.register(azure.new_app("app"));
+        azure.ready().await;
         let hcp = Hcp::start(seed, clock.clone(), &TestCa::generate()).unwrap();
         hcp.resolve(&PUBLIC_ORIGINS, &azure.url());
         hcp.save_principal("runtime", Some(Role::Admin)).unwrap();

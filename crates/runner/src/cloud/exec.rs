@@ -35,7 +35,7 @@ impl Session {
         command.envs(exec.keep_home.then_some(("HOME", &folder))).envs(&exec.env);
         let log = self.fakes.cloud.scratch()?.write("exec.log", "")?;
         let started = self.start_program(command, Network::Private, |command| Process::spawn(command, &log).map(Group));
-        let (mut group, _running) = started.map_err(|error| match error {
+        let (mut group, _running) = started.await.map_err(|error| match error {
             StartError::NoNamespace(error) => {
                 Stop::Broken(format!("cannot make a network namespace for `{program}`: {error}"))
             }

@@ -92,6 +92,9 @@ impl Session {
         let method = call.method.as_deref().unwrap_or("GET").to_ascii_uppercase();
         let method = method.parse().map_err(|error| Stop::unmet("an HTTP method", error))?;
         let path = call.path.as_deref().unwrap_or("/iam/2019-12-10/caller-identity");
+        if let Some(azure) = self.fakes.cloud.azure.get() {
+            azure.ready().await;
+        }
         let answer = self.sdk()?.call(method, path, call.body.as_ref()).await?;
         let mut seen = check_values(&call.json, |pointer| answer.pointer(pointer))?;
         if let Some(wanted) = &call.principal {

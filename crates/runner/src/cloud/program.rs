@@ -74,15 +74,18 @@ impl Session {
     }
 
     /// Adds a fresh `HOME` and the fakes' variables to those that `command` sets, and has `spawn` start it.
-    pub fn start_program<T>(
+    pub async fn start_program<T>(
         &self,
         mut command: Command,
         network: Network,
         spawn: impl FnOnce(Command) -> io::Result<T>,
     ) -> Result<(T, Running), StartError> {
+        self.fakes.azure()?.ready().await;
         let (imds, hcp) = (self.fakes.azure()?.listener().address(), self.fakes.hcp()?.listener().address());
         let (home, mut variables, mut relays) = (Scratch::create()?, self.cloud_variables()?, JoinSet::new());
-        variables.insert("HOME".to_owned(), home.path().display().to_string());
+        let empty = home.path().join("home");
+        std::fs::create_dir(&empty).map_err(understudy_launch::Error::scratch(&empty))?;
+        variables.insert("HOME".to_owned(), empty.display().to_string());
         // Or HashiCorp's programs would ask whether they are up to date.
         variables.insert("CHECKPOINT_DISABLE".to_owned(), "1".to_owned());
         variables.retain(|name, _| !command.as_std().get_envs().any(|(set, value)| set == &**name && value.is_some()));

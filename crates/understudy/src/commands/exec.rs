@@ -63,7 +63,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Exit> {
     let network = if args.host_network { Network::Host } else { Network::Private };
     let spawn = |command| CommandWrap::from(command).wrap(PropagateThreadDeath::new(SIGKILL)?).spawn();
     let signals = Signals::catch().map_err(|error| Exit::harness(format!("cannot catch signals: {error}")))?;
-    let (child, _running) = session.start_program(command, network, spawn).map_err(|error| match error {
+    let (child, _running) = session.start_program(command, network, spawn).await.map_err(|error| match error {
         StartError::NoNamespace(error) => Exit::harness(format!(
             "cannot make a network namespace: {error}\nhelp: allow unprivileged user namespaces, or pass --host-network"
         )),
