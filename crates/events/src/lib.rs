@@ -96,6 +96,7 @@ pub enum Kind {
         request: String,
         token: String,
         workload: Option<String>,
+        allocation: Option<String>,
         status: u16,
         refusal: Option<String>,
     },

@@ -129,7 +129,7 @@ impl Topology {
     }
 }
 
-fn merge(base: &mut Value, over: &Value) {
+pub(crate) fn merge(base: &mut Value, over: &Value) {
     match (base, over) {
         (Value::Object(base), Value::Object(over)) => {
             over.iter().for_each(|(key, value)| merge(base.entry(key).or_insert(Value::Null), value));

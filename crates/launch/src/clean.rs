@@ -1,4 +1,4 @@
-//! Removes what killed runs left. Their processes died with them; containers and scratch folders did not.
+//! Removes what killed runs left. Their children died with them; containers, real Nomad's tasks and scratch folders did not.
 
 use std::{
     fs,
@@ -6,11 +6,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{Error, engine::Engine, scratch};
+use crate::{Error, engine::Engine, scratch, stray};
 
 #[derive(Debug, Default)]
 pub struct Cleaned {
     pub containers: Vec<String>,
+    /// How many tasks and executors of real Nomad were ended.
+    pub processes: usize,
     pub folders: Vec<PathBuf>,
     /// Why containers could not be looked for.
     pub engine_error: Option<Error>,
@@ -40,6 +42,7 @@ pub async fn clean() -> Result<Cleaned, Error> {
     }
     for folder in folders {
         if is_ours(&folder) && scratch::is_abandoned(&folder) {
+            cleaned.processes += stray::end_all(&folder);
             fs::remove_dir_all(&folder).map_err(Error::scratch(&folder))?;
             cleaned.folders.push(folder);
         }

@@ -13,8 +13,8 @@ use crate::{
     obtain,
 };
 
-/// All that a Consul of ours gets. Go never proxies loopback, so the dead proxy stops only requests to the outside.
-const ENVIRONMENT: [(&str, &str); 4] = [
+/// All that a Consul or Nomad of ours gets. Go never proxies loopback, so the dead proxy stops only requests to the outside.
+pub(crate) const ENVIRONMENT: [(&str, &str); 4] = [
     ("CHECKPOINT_DISABLE", "1"),
     ("HTTP_PROXY", "http://127.0.0.1:0"),
     ("HTTPS_PROXY", "http://127.0.0.1:0"),

@@ -1,4 +1,4 @@
-//! Obtains real Consul and runs a cluster of it, as containers or processes. The only user of `testcontainers`.
+//! Obtains real Consul and runs a cluster of it, as containers or processes; also runs real Nomad. The only user of `testcontainers`.
 //!
 //! Everything binds loopback, children get an explicit environment, and whatever a killed run leaves is marked so
 //! that [`clean`] can tell it from everything else.
@@ -11,11 +11,13 @@ mod cluster;
 mod engine;
 mod error;
 mod launcher;
+mod nomad;
 mod obtain;
 mod port;
 mod process;
 mod release;
 mod scratch;
+mod stray;
 
 pub use agent_config::{AgentSpec, Topology};
 pub use cache::cache_folder;
@@ -23,6 +25,7 @@ pub use clean::{Cleaned, clean};
 pub use cluster::{AgentState, Cluster};
 pub use error::Error;
 pub use launcher::{Launcher, Options, Output, Runtime};
+pub use nomad::{NomadAgent, NomadProgram};
 pub use obtain::Choice;
 pub use port::Port;
 pub use process::Process;

@@ -6,7 +6,7 @@ use std::{
 };
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop, ProcessGroup, PropagateThreadDeath};
-use rustix::process::Signal;
+use rustix::process::{Signal, getpid, getppid, set_parent_process_death_signal};
 use tokio::process::Command;
 
 /// A child that writes to a log file and cannot outlive us, even if we are killed.
@@ -19,16 +19,35 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn spawn(mut command: Command, log: &Path) -> io::Result<Self> {
+    pub fn spawn(command: Command, log: &Path) -> io::Result<Self> {
+        let mut command = Self::wrap(command, log)?;
+        let child = command.wrap(PropagateThreadDeath::new(Signal::KILL.as_raw())?).spawn()?;
+        Ok(Self { child, log: log.to_owned() })
+    }
+
+    /// Root's way to run a child under another user and group id.
+    pub(crate) fn spawn_as(id: u32, mut command: Command, log: &Path) -> io::Result<Self> {
+        // `PropagateThreadDeath` probes the parent with a signal, which another user may not send.
+        let parent = Some(getpid());
+        let tie = move || {
+            set_parent_process_death_signal(Some(Signal::KILL))?;
+            if getppid() == parent { Ok(()) } else { Err(io::ErrorKind::Interrupted.into()) }
+        };
+        // SAFETY: `tie` makes two system calls; it neither allocates nor locks.
+        #[allow(unsafe_code)]
+        unsafe {
+            command.uid(id).gid(id).pre_exec(tie);
+        }
+        Ok(Self { child: Self::wrap(command, log)?.spawn()?, log: log.to_owned() })
+    }
+
+    fn wrap(mut command: Command, log: &Path) -> io::Result<CommandWrap> {
         let file = File::options().create(true).append(true).open(log)?;
         command.stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file);
-        let child = CommandWrap::from(command)
-            .wrap(KillOnDrop)
-            // In a group of its own, Ctrl-C reaches only us, and we decide the order of the teardown.
-            .wrap(ProcessGroup::leader())
-            .wrap(PropagateThreadDeath::new(Signal::KILL.as_raw())?)
-            .spawn()?;
-        Ok(Self { child, log: log.to_owned() })
+        let mut command = CommandWrap::from(command);
+        // In a group of its own, Ctrl-C reaches only us, and we decide the order of the teardown.
+        command.wrap(KillOnDrop).wrap(ProcessGroup::leader());
+        Ok(command)
     }
 
     pub fn id(&self) -> Option<u32> {

@@ -5,6 +5,8 @@
 mod allocation;
 mod call;
 mod call_log;
+mod query;
+mod real;
 mod simulated;
 mod submission;
 
@@ -13,6 +15,7 @@ use std::time::Duration;
 pub use allocation::{Allocation, Workload};
 pub use call::{Call, Caller, Login, Purpose};
 pub use call_log::{CallLog, History};
+pub use real::{Real, RealKeyring};
 pub use simulated::Simulated;
 pub use submission::validate_job;
 use understudy_consul::Token;
@@ -48,6 +51,8 @@ pub enum Error {
     /// Nomad's own refusal, which a scenario may expect.
     #[error("{0}")]
     Rejected(String),
+    #[error("real Nomad did not answer as it should: {0}")]
+    Unanswered(String),
     #[error(transparent)]
     Harness(#[from] understudy_launch::Error),
 }
@@ -74,6 +79,8 @@ pub trait Nomad {
     /// The latest allocations of one job or of all, including those that have ended.
     fn allocations(&self, job: Option<&str>) -> Vec<&Allocation>;
 
-    /// Ends whatever would outlive the run.
-    async fn shut_down(&mut self) {}
+    /// Takes in what Nomad has done by itself since it was last asked.
+    async fn catch_up(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
 }

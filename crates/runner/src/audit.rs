@@ -46,6 +46,10 @@ impl Session {
     pub async fn audit(&mut self) -> Result<(), Stop> {
         let mut patience = self.patience(None);
         let result = loop {
+            if self.is_real() {
+                self.catch_up().await?;
+                self.observe(false).await;
+            }
             let leaks = self.leaks().await.map(|leaks| leaks.without(&self.expected_leaks));
             if leaks.as_ref().is_ok_and(|leaks| *leaks == Leaks::default()) || !patience.allows_another().await {
                 break leaks;

@@ -15,12 +15,13 @@ use understudy_nomad::{Issuer, Profile, Schedule, Settings};
 use understudy_scenario::{Scenario, ServerSettings};
 use understudy_sim::{Clock, Listener, Seed, ServedKeys, TestCa};
 
-use crate::{Minter, Stop, cloud::Cloud};
+use crate::{Minter, Stop, cloud::Cloud, real::RealIssuer};
 
 pub(crate) struct Fakes {
     clock: Clock,
     ca: OnceCell<TestCa>,
     pub issuers: Minter,
+    pub real: Option<RealIssuer>,
     /// What the static host `copy` serves.
     pub copied: Arc<Mutex<Option<Bytes>>>,
     copy: OnceCell<Listener>,
@@ -46,6 +47,7 @@ impl Fakes {
             clock: clock.clone(),
             ca,
             issuers: Minter { main, others },
+            real: None,
             copied,
             copy,
             relayed,
@@ -74,7 +76,8 @@ impl Fakes {
 
     /// Every listener that has started.
     pub fn listeners(&self) -> Vec<(String, &Listener)> {
-        let issuers = self.all_issuers().map(|(name, issuer)| (name.to_owned(), issuer.listener()));
+        let front = |name| self.real.as_ref().filter(|_| name == "nomad")?.front.as_ref();
+        let issuers = self.all_issuers().map(|(name, it)| (name.to_owned(), front(name).unwrap_or(it.listener())));
         let servers = self.nomad().servers().iter().zip(1..).map(|(it, number)| (format!("nomad-{number}"), it));
         let hosts = [("copy", &self.copy), ("relay", &self.relay)];
         issuers
@@ -112,6 +115,14 @@ impl Fakes {
         }
         let found = self.listeners().into_iter().find(|(known, _)| known == name);
         found.map(|(_, listener)| listener).ok_or_else(|| Stop::unmet("the name of a fake", format!("`{name}`")))
+    }
+
+    /// Where others reach a fake, or the real Nomad in its place.
+    pub fn url(&self, name: Option<&str>) -> Result<String, Stop> {
+        match self.real.as_ref().filter(|real| real.front.is_none() && name.is_none_or(|name| name == "nomad")) {
+            Some(real) => Ok(real.keyring.url()),
+            None => Ok(self.listener(name)?.url()),
+        }
     }
 
     /// A client that trusts the test CA, and shows a certificate from it if asked to.

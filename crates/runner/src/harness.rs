@@ -2,11 +2,11 @@
 
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
-use understudy_launch::{Launcher, Options};
+use understudy_launch::{Launcher, NomadProgram, Options};
 use understudy_nomad::{KeyName, Profile};
 use understudy_scenario::{Action, Diagnostic, Position, Scenario};
 
-use crate::Stop;
+use crate::{Stop, real};
 
 /// What `--nomad` names.
 #[derive(Clone, Debug, Default)]
@@ -15,6 +15,7 @@ pub enum NomadChoice {
     #[default]
     Any,
     Simulated(Profile),
+    Real(NomadProgram),
 }
 
 #[derive(Debug, Default)]
@@ -60,6 +61,10 @@ impl Harness {
         let range = scenario.requires.nomad.as_ref();
         let fits = |profile: &Profile| range.is_none_or(|range| range.contains(&profile.release));
         let profile = match (&scenario.nomad.release, &self.nomad) {
+            (_, NomadChoice::Real(program)) => match real::obstacle(scenario, program.version()) {
+                Some(reason) => return Err(Stop::Skipped(reason)),
+                None => Profile::of(program.version().clone()),
+            },
             (Some(pinned), _) => pinned.parse().map_err(|error| Stop::unmet("a known release", error))?,
             (None, NomadChoice::Simulated(profile)) => profile.clone(),
             (None, NomadChoice::Any) => {

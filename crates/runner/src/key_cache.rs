@@ -81,7 +81,8 @@ impl Session {
             let name = (1..newest).rev().take(1000).map(KeyName).find(|name| issuer.key_id(*name) == id)?;
             Some(if cluster == "nomad" { name.to_string() } else { format!("{cluster}/{name}") })
         });
-        named.unwrap_or_else(|| id.chars().take(8).collect())
+        let real = || Some(self.real_keyring(None)?.name_of(id)?.to_string());
+        named.or_else(real).unwrap_or_else(|| id.chars().take(8).collect())
     }
 
     pub(crate) fn key_names(&self, jwks: &[u8]) -> Vec<String> {

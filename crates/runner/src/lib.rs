@@ -16,6 +16,7 @@ mod key_cache;
 mod minter;
 mod observe;
 mod play;
+mod real;
 mod session;
 mod steps;
 mod stop;

@@ -90,7 +90,7 @@ impl Session {
         }
         self.track_key_cache(&calls, &requests).await;
         self.explain_refusals(&calls).await;
-        if allocations_may_differ || !calls.is_empty() {
+        if allocations_may_differ || self.is_real() || !calls.is_empty() {
             self.observe_holdings(&calls);
             self.observe_allocations();
         }
@@ -108,6 +108,7 @@ impl Session {
             request: if call.caller == Caller::Scenario { self.redact(&request) } else { request },
             token: self.label(&call.token),
             workload: call.workload.as_ref().map(ToString::to_string),
+            allocation: call.workload.as_ref().map(|workload| workload.allocation.clone()),
             status: call.answer.status,
             refusal: call.is_refused().then(|| self.redact(call.answer.text().trim())),
         }
@@ -125,7 +126,7 @@ impl Session {
 
     fn observe_keys(&mut self) {
         let (now, elapsed) = (self.clock.now(), self.clock.elapsed().as_secs_f64());
-        for (name, issuer) in self.fakes.all_issuers() {
+        for (name, issuer) in self.fakes.all_issuers().skip(usize::from(self.is_real())) {
             let seen = self.record.key_changes_seen.entry(name.to_owned()).or_default();
             let changes = issuer.keyring(|keyring| keyring.changes()[*seen..].to_vec());
             *seen += changes.len();

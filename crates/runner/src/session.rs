@@ -153,7 +153,7 @@ impl Session {
 
     /// Carries out a step's action and hands back a refusal as it came, whatever the step expects.
     pub async fn attempt(&mut self, step: &Located<Step>) -> Result<Observed, Stop> {
-        if steps::needs_consul(&step.action) {
+        if steps::needs_consul(&step.action) || self.real_nomad_for(&step.action).is_some() {
             self.start_consul().await?;
         }
         let is_expectation = step.action.is_expectation();
@@ -173,6 +173,7 @@ impl Session {
         let work = async {
             let result = self.dispatch(step).await;
             self.resolve_public_names();
+            let result = if matches!(result, Err(Stop::Broken(_))) { result } else { self.catch_up().await.and(result) };
             let had_silence = self.observe(!is_expectation).await;
             // A dead Consul is the harness's failure, never a verdict.
             if let Some(cluster) = cluster.as_ref().filter(|_| result.is_err() || had_silence) {
@@ -185,9 +186,7 @@ impl Session {
 
     /// Ends everything that the session started, and hands back the events not yet taken.
     pub async fn finish(mut self) -> Result<Vec<Event>, Stop> {
-        if let Some(nomad) = &mut self.nomad {
-            nomad.shut_down().await;
-        }
+        self.nomad = None;
         if let Some(cluster) = &self.cluster {
             cluster.shut_down().await?;
         }

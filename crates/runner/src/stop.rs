@@ -49,7 +49,7 @@ impl From<understudy_orchestrator::Error> for Stop {
     fn from(error: understudy_orchestrator::Error) -> Self {
         match error {
             understudy_orchestrator::Error::Rejected(reason) => Self::refused_by_nomad(reason),
-            understudy_orchestrator::Error::Harness(error) => error.into(),
+            other => Self::Broken(other.to_string()),
         }
     }
 }

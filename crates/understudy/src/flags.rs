@@ -1,13 +1,13 @@
 //! Flags that several commands share.
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use clap::ValueEnum;
-use understudy_launch::{Options, Runtime};
+use understudy_launch::{NomadProgram, Options, Runtime};
 use understudy_runner::{Harness, NomadChoice};
 use understudy_sim::Seed;
 
-use crate::{interrupt, output};
+use crate::{exit::Exit, interrupt, output};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -63,6 +63,18 @@ impl ConsulFlags {
 
 pub fn nomad_choice(text: &str) -> Result<NomadChoice, String> {
     text.parse().map(NomadChoice::Simulated).map_err(|error: understudy_nomad::UnknownRelease| error.to_string())
+}
+
+/// A text with a slash, or the name of a file that is no release, is a program's path.
+pub async fn simulated_or_real_nomad(text: &str) -> Result<NomadChoice, Exit> {
+    match nomad_choice(text) {
+        Err(_) if text.contains('/') || Path::new(text).is_file() => {
+            let program = NomadProgram::inspect(text.as_ref()).await?;
+            nomad_choice(&program.version().to_string()).map_err(Exit::harness)?;
+            Ok(NomadChoice::Real(program))
+        }
+        choice => choice.map_err(Exit::bad_input),
+    }
 }
 
 /// Short enough to type, and to survive any JSON reader.

@@ -11,7 +11,7 @@ use super::{
     agent::{Agent, Registration},
     watch::Watch,
 };
-use crate::{Allocation, Configuration, DEFAULT_AUTH_METHOD, INVALID_TOKEN, Workload};
+use crate::{Allocation, Configuration, DEFAULT_AUTH_METHOD, INVALID_TOKEN, Workload, query};
 
 /// Twelve retries, from 250 ms doubling to a minute.
 const TEMPLATE_PATIENCE: Duration = Duration::from_secs(305);
@@ -127,7 +127,7 @@ impl AllocationRunner {
             let watch = &self.watches[index];
             if watch.is_due {
                 let consul = host.agent.consul.with_token(&self.template_token(&watch.task, host.configuration));
-                let (call, _) = host.agent.send(Some(&watch.task), watch.request(&consul)).await;
+                let (call, _) = host.agent.send(Some(&watch.task), query::request(&watch.read, &consul)).await;
                 self.watches[index].take_answer(&call);
             }
         }

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use understudy_consul::{Consul, Request};
 use understudy_scenario::Read;
 
-use crate::{Call, Stimulus, Workload};
+use crate::{Call, Stimulus, Workload, query::{place, tagged}};
 
 pub(super) struct Watch {
     pub task: Arc<Workload>,
@@ -51,38 +50,10 @@ impl Watch {
         }
     }
 
-    pub fn request(&self, consul: &Consul) -> Request {
-        let at = |endpoint, name, datacenter| consul.get(endpoint).named(name).in_datacenter(datacenter);
-        let request = match &self.read {
-            Read::Key(key) | Read::OptionalKey(key) => at("kv", place(key).0, place(key).1),
-            Read::Prefix(prefix) => at("kv", place(prefix).0, place(prefix).1).query("recurse", ""),
-            Read::Service(query) => {
-                let (name, datacenter) = place(query);
-                let (tag, name) = tagged(name);
-                let request = at("health/service", name, datacenter).query("passing", "1");
-                tag.into_iter().fold(request, |request, tag| request.query("tag", tag))
-            }
-            Read::Services => consul.get("catalog/services"),
-        };
-        request.query("stale", "")
-    }
-
     pub fn take_answer(&mut self, call: &Call) {
         let is_awaited = matches!(self.read, Read::Key(_)) && !call.answer.is_ok();
         self.is_failing = call.is_refused();
         self.has_rendered |= !self.is_failing && !is_awaited;
         self.is_due = false;
     }
-}
-
-/// Splits `name@datacenter`, and drops what may follow either: `?query`, `~near` and `|filter`.
-fn place(query: &str) -> (&str, Option<&str>) {
-    fn bare(text: &str) -> &str {
-        text.split(['?', '~', '|']).next().unwrap_or_default()
-    }
-    query.split_once('@').map_or((bare(query), None), |(name, datacenter)| (bare(name), Some(bare(datacenter))))
-}
-
-fn tagged(name: &str) -> (Option<&str>, &str) {
-    name.rsplit_once('.').map_or((None, name), |(tag, name)| (Some(tag), name))
 }

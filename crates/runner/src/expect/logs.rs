@@ -44,14 +44,14 @@ impl Session {
     }
 
     pub(super) async fn expect_keys(&self, expect: &ExpectKeys) -> Result<String, Stop> {
-        let keys = self.issuer().keyring(|keyring| keyring.keys().to_vec());
-        let in_state = |state| keys.iter().filter(|key| key.state == state).map(|key| key.name.to_string()).collect();
+        let keys = self.keys();
+        let in_state = |state| keys.iter().filter(|(_, it)| *it == state).map(|(name, _)| name.to_string()).collect();
         let served = match expect.served {
-            Some(_) => self.key_names(&self.issuer().jwks().await),
+            Some(_) => self.key_names(&self.jwks(None).await?),
             None => Vec::new(),
         };
         let observed =
-            keys.iter().map(|key| format!("{} {}", key.name, key.state.name())).collect::<Vec<_>>().join(", ");
+            keys.iter().map(|(name, state)| format!("{name} {}", state.name())).collect::<Vec<_>>().join(", ");
         for (kind, wanted, mut found) in [
             ("active", expect.active.clone().map(|key| vec![key]), in_state(KeyState::Active)),
             ("prepublished", expect.prepublished.clone(), in_state(KeyState::Prepublished)),

@@ -21,13 +21,14 @@ impl Session {
             if !may_change || !patience.allows_another().await {
                 return result;
             }
+            self.catch_up().await?;
             self.observe(false).await;
         }
     }
 
-    /// The simulation has done all that it will do before the next step; Consul may not have.
+    /// The simulation has done all that it will do before the next step; Consul and real Nomad may not have.
     fn may_change(&self, action: &Action) -> bool {
-        !matches!(
+        self.is_real() || !matches!(
             action,
             Action::ExpectLogin(_)
                 | Action::ExpectTemplate(_)

@@ -31,7 +31,12 @@ impl Session {
     pub(crate) fn patience(&self, timeout: Option<understudy_scenario::Duration>) -> Patience {
         // One agent has applied a write by the time that it answers; several have to catch up.
         let is_alone = self.cluster.as_ref().is_none_or(|cluster| cluster.specs().len() == 1);
-        let usual = std::time::Duration::from_secs(if is_alone { 1 } else { 15 });
+        let usual = Duration::from_secs(match self.fakes.real {
+            // Real Nomad retries with a back-off, and syncs every 30 s.
+            Some(_) => 35,
+            None if is_alone => 1,
+            None => 15,
+        });
         Patience::new(timeout.map_or(usual, |timeout| timeout.0), &self.harness.interrupt)
     }
 }

@@ -14,16 +14,24 @@ use crate::{Observed, Session, Stop, expect::check_grants, stop::ensure};
 const MOST_NAMED_JWTS: usize = 10_000;
 
 impl Session {
-    pub(super) fn rotate_key(&self, rotate: &RotateKey) -> Result<Observed, Stop> {
+    pub(super) async fn rotate_key(&self, rotate: &RotateKey) -> Result<Observed, Stop> {
+        let made = |key: KeyName, id| Observed { text: key.to_string(), value: json!({ "key": key.to_string(), "kid": id }) };
+        if let Some(keyring) = self.real_keyring(rotate.issuer.as_deref()) {
+            let (key, id) = keyring.rotate(rotate.prepublish.map(|wait| wait.0), rotate.full).await?;
+            return Ok(made(key, id));
+        }
         let issuer = self.fakes.issuers.issuer(rotate.issuer.as_deref())?;
         let publish = rotate.prepublish.map(|wait| self.clock.after(wait.0));
         let key = issuer.rotate(Rotation::new(publish, rotate.full).map_err(Stop::refused_by_nomad)?);
         let key = key.map_err(Stop::refused_by_nomad)?.name;
-        Ok(Observed { text: key.to_string(), value: json!({ "key": key.to_string(), "kid": issuer.key_id(key) }) })
+        Ok(made(key, issuer.key_id(key)))
     }
 
     pub(super) async fn remove_key(&mut self, remove: &RemoveKey) -> Result<(), Stop> {
         let name: KeyName = remove.key.parse().map_err(Stop::refused_by_nomad)?;
+        if let Some(keyring) = self.real_keyring(remove.issuer.as_deref()) {
+            return Ok(keyring.remove(name, remove.force).await?);
+        }
         let issuer = self.fakes.issuers.issuer(remove.issuer.as_deref())?;
         let removed =
             issuer.keyring(|keyring| if remove.force { keyring.force_remove(name) } else { keyring.remove(name) });
@@ -44,9 +52,10 @@ impl Session {
         Ok(())
     }
 
-    pub(super) async fn copy_jwks(&self) {
-        let jwks = self.issuer().jwks().await;
+    pub(super) async fn copy_jwks(&self) -> Result<(), Stop> {
+        let jwks = self.jwks(None).await?;
         *self.fakes.copied.lock() = Some(jwks);
+        Ok(())
     }
 
     pub(super) async fn mint(&mut self, mint: &Mint) -> Result<Observed, Stop> {

@@ -64,11 +64,12 @@ impl Session {
     }
 
     pub(super) async fn sync_pass(&mut self) -> Option<Error> {
-        let issuer = self.fakes.nomad();
         let sync = self.sync.as_mut()?;
-        let listeners =
-            if issuer.servers().len() > 1 { issuer.servers() } else { std::slice::from_ref(issuer.listener()) };
-        let urls = listeners.iter().filter_map(|listener| (listener.url() + JWKS_PATH).parse().ok());
+        let agents = match self.fakes.nomad().servers() {
+            [_] => vec![self.fakes.url(None).ok()?],
+            several => several.iter().map(|server| server.url()).collect(),
+        };
+        let urls = agents.into_iter().filter_map(|url| (url + JWKS_PATH).parse().ok());
         let sources = Sources { agents: urls.map(|url| (sync.http.clone(), url)).collect(), timeout: sync.timeout };
         let result = pass(&sources, &sync.target).await;
         let is_whole = result.as_ref().is_ok_and(|outcome| outcome.failures.is_empty());

@@ -23,6 +23,9 @@ use crate::{Observed, Session, Stop};
 
 impl Session {
     pub(crate) async fn dispatch(&mut self, step: &Located<Step>) -> Result<Observed, Stop> {
+        if let Some(program) = self.real_nomad_for(&step.action) {
+            self.start_real_nomad(&program).await?;
+        }
         let filled = self.fill_placeholders(step).await?;
         let step = filled.as_ref().unwrap_or(step);
         if step.action.is_expectation() {
@@ -37,16 +40,17 @@ impl Session {
             Action::RestartClients(_) => self.configure_clients(&Default::default()).await?,
             Action::Upgrade(upgrade) => self.upgrade(upgrade).await?,
 
-            Action::RotateKey(rotate) => return self.rotate_key(rotate),
+            Action::RotateKey(rotate) => return self.rotate_key(rotate).await,
             Action::RemoveKey(remove) => self.remove_key(remove).await?,
             Action::SkewServer(skew) => self.skew_server(skew)?,
             Action::RouteJwks(route) => self.issuer().route(route.server.map(|it| self.server(it)).transpose()?),
-            Action::CopyJwks(_) => self.copy_jwks().await,
+            Action::CopyJwks(_) => self.copy_jwks().await?,
             Action::StartJwksSync(sync) => self.start_jwks_sync(sync, step).await?,
             Action::StopJwksSync(_) => self.sync = None,
             Action::Mint(mint) => return self.mint(mint).await,
             Action::Login(login) => return self.login(login, step).await.map(Observed::from),
 
+            Action::Advance(advance) if self.is_real() => self.wait(advance.by.unwrap_or_default().0).await?,
             Action::Advance(advance) => return self.advance(advance).await,
             Action::Wait(wait) => self.wait(wait.duration.0).await?,
             Action::Fault(fault) => self.inject(fault)?,

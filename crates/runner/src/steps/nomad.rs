@@ -31,7 +31,7 @@ impl Session {
         Ok(self.nomad.as_mut().expect("it has just started"))
     }
 
-    async fn resolve_agent_tokens(&mut self) -> Result<(), Stop> {
+    pub(crate) async fn resolve_agent_tokens(&mut self) -> Result<(), Stop> {
         let (server, client) = (self.configuration.servers.token.clone(), self.configuration.clients.token.clone());
         let server_rules = format!("{CLIENT_RULES}{SERVER_ONLY_RULES}");
         self.configuration.server_token = self.agent_token(server, "nomad-server", &server_rules).await?;

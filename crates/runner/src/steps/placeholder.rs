@@ -44,11 +44,11 @@ impl Session {
                 self.accessor(token).await?.into()
             }
             _ if name == "ca.pem" => self.ca().pem().into(),
-            (None, "url") => self.fake(owner)?.url().into(),
-            (None, "jwks_url") => (self.fake(owner)?.url() + JWKS_PATH).into(),
+            (None, "url") => self.fakes.url(Some(owner))?.into(),
+            (None, "jwks_url") => (self.fakes.url(Some(owner))? + JWKS_PATH).into(),
             (None, "public_keys") => {
-                let issuer = self.fakes.issuers.issuer(Some(owner).filter(|owner| *owner != "nomad"))?;
-                let keys = understudy_jwks_sync::parse_jwks(&issuer.jwks().await).map_err(Stop::Broken)?;
+                let jwks = self.jwks(Some(owner).filter(|owner| *owner != "nomad")).await?;
+                let keys = understudy_jwks_sync::parse_jwks(&jwks).map_err(Stop::Broken)?;
                 keys.into_iter().map(|key| key.pem).collect()
             }
             _ => return Err(Stop::unmet("a known placeholder", format!("$({name})"))),

@@ -54,7 +54,7 @@ impl Session {
     async fn send(&mut self, request: &Request, method: &Method, step: &Step) -> Result<Answer, Stop> {
         let client = match request.goes_to_consul() {
             true => self.operator(step)?,
-            false => Consul::with_http(self.fakes.http(false), &self.fakes.listener(request.to.as_deref())?.url())
+            false => Consul::with_http(self.fakes.http(false), &self.fakes.url(request.to.as_deref())?)
                 .with_timeout(step.timeout.map_or(Consul::TIMEOUT, |timeout| timeout.0)),
         };
         // A header that carries a token takes the place of the step's own.

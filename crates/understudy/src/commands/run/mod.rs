@@ -42,7 +42,7 @@ pub struct Args {
     /// Keys, ids and jitter follow from it; by default a random one
     #[arg(long)]
     seed: Option<u64>,
-    /// How many scenarios play at once; by default three for each core
+    /// How many scenarios play at once; by default three for each core, or one with real Nomad
     #[arg(long, short)]
     jobs: Option<NonZeroUsize>,
     /// Play each scenario this often, each time on the next seed
@@ -50,8 +50,8 @@ pub struct Args {
     repeat: u64,
     #[command(flatten)]
     consul: ConsulFlags,
-    /// The Nomad release to simulate: 1.9.7, or 1.10 for its latest patch
-    #[arg(long, value_name = "RELEASE")]
+    /// The Nomad release to simulate (1.9.7, or 1.10 for its latest patch), or the path of a real Nomad to play on
+    #[arg(long, value_name = "RELEASE|PATH")]
     nomad: Option<String>,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -70,7 +70,10 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<ExitCode, Exit> {
     let started = Instant::now();
-    let nomad = args.nomad.as_deref().map_or(Ok(NomadChoice::Any), flags::nomad_choice).map_err(Exit::bad_input)?;
+    let nomad = match &args.nomad {
+        Some(text) => flags::simulated_or_real_nomad(text).await?,
+        None => NomadChoice::Any,
+    };
     let selected = args.selection.resolve()?;
     let reports = args.reports.create()?;
     let (seed, harness) = (args.seed.unwrap_or_else(flags::random_seed), args.consul.harness(nomad));
@@ -118,7 +121,8 @@ impl Args {
     /// Each worker is a thread, because a session and its child processes stay on the thread that started them.
     fn play_all(&self, harness: &Arc<Harness>, plays: &[(&Selected, u64)]) -> Vec<Played> {
         // Scenarios spend much of their time waiting for elections.
-        let usual = 3 * std::thread::available_parallelism().map_or(1, usize::from);
+        let per_core = if matches!(harness.nomad, NomadChoice::Real(_)) { 1 } else { 3 };
+        let usual = per_core * std::thread::available_parallelism().map_or(1, usize::from);
         let workers = if self.pause_on_failure { 1 } else { self.jobs.map_or(usual, usize::from).min(plays.len()) };
         let (watch, next, runtime) =
             (Watch::new(self, plays.len(), &harness.interrupt), AtomicUsize::new(0), Handle::current());
