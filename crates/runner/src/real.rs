@@ -47,7 +47,9 @@ pub(crate) fn obstacle(scenario: &Scenario, release: &semver::Version) -> Option
     let tasks: u64 = groups.map(|(_, it)| u64::from(it.count.unwrap_or(1)) * it.tasks.len() as u64).sum();
     let servers = scenario.nomad.servers.as_ref().and_then(|servers| servers.count).unwrap_or(1);
     let reason = reason
-        .or_else(|| (time > MOST_ADVANCE).then(|| format!("advance its clock by {}", understudy_scenario::Duration(time))))
+        .or_else(|| {
+            (time > MOST_ADVANCE).then(|| format!("advance its clock by {}", understudy_scenario::Duration(time)))
+        })
         .or_else(|| (tasks > MOST_TASKS).then(|| format!("run more than {MOST_TASKS} tasks here")))
         .or_else(|| (servers > 1).then(|| "run as several servers here".to_owned()));
     reason.map(|reason| format!("real Nomad cannot {reason}"))
@@ -139,7 +141,8 @@ impl Session {
 
     /// The cluster's keys, oldest first.
     pub(crate) fn keys(&self) -> Vec<(KeyName, KeyState)> {
-        let simulated = || self.issuer().keyring(|keyring| keyring.keys().iter().map(|it| (it.name, it.state)).collect());
+        let simulated =
+            || self.issuer().keyring(|keyring| keyring.keys().iter().map(|it| (it.name, it.state)).collect());
         self.real_keyring(None).map_or_else(simulated, RealKeyring::keys)
     }
 }

@@ -173,7 +173,8 @@ impl Session {
         let work = async {
             let result = self.dispatch(step).await;
             self.resolve_public_names();
-            let result = if matches!(result, Err(Stop::Broken(_))) { result } else { self.catch_up().await.and(result) };
+            let result =
+                if matches!(result, Err(Stop::Broken(_))) { result } else { self.catch_up().await.and(result) };
             let had_silence = self.observe(!is_expectation).await;
             // A dead Consul is the harness's failure, never a verdict.
             if let Some(cluster) = cluster.as_ref().filter(|_| result.is_err() || had_silence) {

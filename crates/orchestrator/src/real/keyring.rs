@@ -70,7 +70,13 @@ impl RealKeyring {
     }
 
     pub fn keys(&self) -> Vec<(KeyName, KeyState)> {
-        self.0.lock().keys.iter().zip(1..).filter_map(|((_, state), number)| Some((KeyName(number), (*state)?))).collect()
+        self.0
+            .lock()
+            .keys
+            .iter()
+            .zip(1..)
+            .filter_map(|((_, state), number)| Some((KeyName(number), (*state)?)))
+            .collect()
     }
 
     /// The changes since this was last asked. `None` is a removal.

@@ -43,7 +43,16 @@ impl Ledger {
     pub fn new(log: &CallLog, consul: &Consul, profile: &Profile) -> Self {
         let (allocations, registered, granted, services) = Default::default();
         let (has_token_per_task, clients_started) = (profile.has_token_per_task, Instant::now());
-        Self { log: log.clone(), consul: consul.clone(), has_token_per_task, clients_started, allocations, registered, granted, services }
+        Self {
+            log: log.clone(),
+            consul: consul.clone(),
+            has_token_per_task,
+            clients_started,
+            allocations,
+            registered,
+            granted,
+            services,
+        }
     }
 
     pub fn record(&mut self, Exchange { sent, caller, request, answer }: Exchange) -> Arc<Call> {
@@ -54,7 +63,9 @@ impl Ledger {
             Purpose::Read { .. } => self.reader(&call),
             Purpose::Register { .. } => {
                 let body: Value = serde_json::from_slice(&request.body.unwrap_or_default()).unwrap_or_default();
-                let service = self.workloads().find(|it| it.service_id.is_some() && it.service_id.as_deref() == body["ID"].as_str());
+                let service = self
+                    .workloads()
+                    .find(|it| it.service_id.is_some() && it.service_id.as_deref() == body["ID"].as_str());
                 let service = service.cloned();
                 self.services.extend(service.clone().and_then(|it| Some((it.service_id.clone()?, it))));
                 self.registered.extend(service.clone().filter(|_| answer.is_ok()));
@@ -127,7 +138,11 @@ impl Ledger {
                 let has_started = !tasks.any(|task| workload.task() == Some(task.name()) && self.is_blocked(task));
                 (workload.service_id.is_some() && has_started && history.registration.is_none())
                     || workload.reads.iter().any(|read| {
- history.reads.get(&self.path_of(read)).is_none_or(|(latest, _)| latest.sent < self.clients_started) })
+                        history
+                            .reads
+                            .get(&self.path_of(read))
+                            .is_none_or(|(latest, _)| latest.sent < self.clients_started)
+                    })
             }),
             _ => self.registered.iter().chain(self.granted.values()).any(|workload| workload.allocation == view.id),
         })

@@ -71,7 +71,8 @@ impl Real {
     ) -> Result<Self, Error> {
         let (tape, mut proxies) = (Tape::default(), Vec::new());
         let mut agent = |caller: Caller| -> Result<Agent, Error> {
-            let proxy = tape.proxy(caller, consul).map_err(|error| understudy_launch::Error::Port(error.to_string()))?;
+            let proxy =
+                tape.proxy(caller, consul).map_err(|error| understudy_launch::Error::Port(error.to_string()))?;
             let agent = Agent { process: NomadAgent::new(program, &caller.to_string())?, consul: proxy.address() };
             proxies.push(proxy);
             Ok(agent)
@@ -81,10 +82,23 @@ impl Real {
         let clients = clients.collect::<Result<_, _>>()?;
         let api = server.start_server(&configuration, &ca, &http, &Token::new(Seed::random().uuid())).await?;
         let keyring = RealKeyring::new(api, configuration.servers.jwks_max_age.map(|age| age.0));
-        let (ledger, (clients_run, jobs, definitions)) = (Ledger::new(log, consul, &configuration.profile), Default::default());
+        let (ledger, (clients_run, jobs, definitions)) =
+            (Ledger::new(log, consul, &configuration.profile), Default::default());
         let _proxies = proxies;
-        let mut real =
-            Self { configuration, ca, http, server, clients, clients_run, _proxies, tape, ledger, keyring, jobs, definitions };
+        let mut real = Self {
+            configuration,
+            ca,
+            http,
+            server,
+            clients,
+            clients_run,
+            _proxies,
+            tape,
+            ledger,
+            keyring,
+            jobs,
+            definitions,
+        };
         real.catch_up().await.map(|()| real)
     }
 
@@ -126,7 +140,8 @@ impl Real {
             new.running_id = ask::<Value>(evaluation).await?["JobID"].as_str().unwrap_or_default().to_owned();
         }
         let key = (new.namespace.clone(), new.running_id.clone());
-        if let Some(old) = self.jobs.get(&new.name).filter(|old| (&old.namespace, &old.running_id) != (&key.0, &key.1)) {
+        if let Some(old) = self.jobs.get(&new.name).filter(|old| (&old.namespace, &old.running_id) != (&key.0, &key.1))
+        {
             order::<Value>(old.address(api.delete("job"), &old.running_id, &[])).await?;
         }
         self.jobs.retain(|_, other| (&other.namespace, &other.running_id) != (&key.0, &key.1));

@@ -69,5 +69,6 @@ impl Tape {
 pub(super) fn pass_on(answer: &Answer) -> Response {
     let mut headers = answer.headers.clone();
     headers.remove(header::TRANSFER_ENCODING);
-    (StatusCode::from_u16(answer.status).unwrap_or(StatusCode::BAD_GATEWAY), headers, answer.body.clone()).into_response()
+    (StatusCode::from_u16(answer.status).unwrap_or(StatusCode::BAD_GATEWAY), headers, answer.body.clone())
+        .into_response()
 }

@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use understudy_scenario::Read;
 
-use crate::{Call, Stimulus, Workload, query::{place, tagged}};
+use crate::{
+    Call, Stimulus, Workload,
+    query::{place, tagged},
+};
 
 pub(super) struct Watch {
     pub task: Arc<Workload>,

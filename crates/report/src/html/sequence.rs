@@ -122,7 +122,7 @@ fn line<'a>(kind: &'a Kind, asker: &'a str) -> Option<Line<'a>> {
     Some(match kind {
         Kind::Step { setup: true, text, .. } => remark(SCENARIO, Tone::Plain, text.clone()),
         Kind::Step { .. } | Kind::Holding { token: None, .. } => return None,
-        Kind::Call { from, request, token, workload, status, refusal } => {
+        Kind::Call { from, request, token, workload, status, refusal, .. } => {
             let whose = workload.as_ref().map(|workload| format!(" for {workload}")).unwrap_or_default();
             let is_own = workload.as_ref().is_some_and(|workload| token.ends_with(workload));
             Line {

@@ -28,14 +28,15 @@ impl Session {
 
     /// The simulation has done all that it will do before the next step; Consul and real Nomad may not have.
     fn may_change(&self, action: &Action) -> bool {
-        self.is_real() || !matches!(
-            action,
-            Action::ExpectLogin(_)
-                | Action::ExpectTemplate(_)
-                | Action::ExpectAllocation(_)
-                | Action::ExpectCalls(_)
-                | Action::ExpectKeys(_)
-        )
+        self.is_real()
+            || !matches!(
+                action,
+                Action::ExpectLogin(_)
+                    | Action::ExpectTemplate(_)
+                    | Action::ExpectAllocation(_)
+                    | Action::ExpectCalls(_)
+                    | Action::ExpectKeys(_)
+            )
     }
 
     async fn check(&mut self, step: &Step) -> Result<String, Stop> {

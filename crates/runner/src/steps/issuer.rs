@@ -15,7 +15,8 @@ const MOST_NAMED_JWTS: usize = 10_000;
 
 impl Session {
     pub(super) async fn rotate_key(&self, rotate: &RotateKey) -> Result<Observed, Stop> {
-        let made = |key: KeyName, id| Observed { text: key.to_string(), value: json!({ "key": key.to_string(), "kid": id }) };
+        let made =
+            |key: KeyName, id| Observed { text: key.to_string(), value: json!({ "key": key.to_string(), "kid": id }) };
         if let Some(keyring) = self.real_keyring(rotate.issuer.as_deref()) {
             let (key, id) = keyring.rotate(rotate.prepublish.map(|wait| wait.0), rotate.full).await?;
             return Ok(made(key, id));

@@ -9,8 +9,10 @@ pub async fn run() -> Result<ExitCode, Exit> {
     }
     let containers = cleaned.containers.iter().map(|id| format!("removed container {id}\n"));
     let processes = (cleaned.processes > 0).then(|| format!("ended {} processes of real Nomad\n", cleaned.processes));
-    let removed: String =
-        containers.chain(processes).chain(cleaned.folders.iter().map(|it| format!("removed {}\n", it.display()))).collect();
+    let removed: String = containers
+        .chain(processes)
+        .chain(cleaned.folders.iter().map(|it| format!("removed {}\n", it.display())))
+        .collect();
     output::print(if removed.is_empty() { "nothing was left behind\n" } else { &removed });
     Ok(ExitCode::SUCCESS)
 }
