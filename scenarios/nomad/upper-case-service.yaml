@@ -1,0 +1,12 @@
+about: A service named MyApp logs in as myapp, cannot register itself, and still counts as running.
+include: [setup/workload-identity.yaml]
+jobs:
+  loud: { services: [MyApp] }
+  quiet: { services: [my-other-app] }
+steps:
+  - deploy: {}
+  - expect_token: { service: MyApp, with: { service_identities: [myapp] } }
+  - expect_calls: { path: /agent/service/register, with: own, refused: permission-denied }
+  - expect_allocation: { job: loud, status: running }
+  - expect_catalog: { service: MyApp, instances: 0 }
+  - expect_catalog: { service: my-other-app, instances: 1 }
