@@ -109,7 +109,8 @@ impl Session {
         let log = self.cluster().log(self.agent(step.agent.as_deref())?).await;
         let line = log.lines().rfind(|line| line.contains(&expect.says));
         let said = line.map(|line| line.split_once("] ").map_or(line, |(_, said)| said).trim());
-        ensure(said.is_some(), format!("a log line that says {:?}", expect.says), said.unwrap_or("no such line"))
+        let expected = format!("{} log line that says {:?}", if expect.absent { "no" } else { "a" }, expect.says);
+        ensure(said.is_none() == expect.absent, expected, said.unwrap_or("no such line"))
     }
 }
 

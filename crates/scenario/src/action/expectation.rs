@@ -190,6 +190,8 @@ pub struct ExpectDns {
 #[apply(record)]
 pub struct ExpectLog {
     pub says: String,
+    /// No line may say it.
+    pub absent: bool,
 }
 
 impl ExpectLogin {
