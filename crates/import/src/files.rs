@@ -14,7 +14,9 @@ use walkdir::WalkDir;
 
 use crate::{document::Document, unknown};
 
-const LARGEST_FILE_MIB: u64 = 8;
+/// A tree of HCL or shell takes up to 200 times its text. Plans in JSON are larger, and cheaper.
+const LARGEST_FILE_MIB: u64 = 2;
+const LARGEST_JSON_MIB: u64 = 8;
 const MOST_FILES: usize = 100_000;
 const SKIPPED_FOLDERS: [&str; 4] = ["node_modules", "__pycache__", "venv", "site-packages"];
 
@@ -84,6 +86,7 @@ impl Files {
     pub fn follow(&self, folder: &Path, name: &str) -> Result<Document, String> {
         let missing = || match unknown::within(name) {
             Some(what) => format!("a file named by {what}"),
+            None if name.contains("{}") => "a file named by find or xargs".to_owned(),
             None => {
                 format!("the missing file {}", name.strip_prefix(&format!("{}/", folder.display())).unwrap_or(name))
             }
@@ -176,8 +179,9 @@ fn read_limited(path: &Path) -> Result<String, String> {
     if !metadata.is_file() {
         return Err("it is not a regular file".to_owned());
     }
-    if metadata.len() > LARGEST_FILE_MIB << 20 {
-        return Err(format!("it is larger than the limit of {LARGEST_FILE_MIB} MiB; split it or move it away"));
+    let limit = if path.extension().is_some_and(|it| it == "json") { LARGEST_JSON_MIB } else { LARGEST_FILE_MIB };
+    if metadata.len() > limit << 20 {
+        return Err(format!("it is larger than the limit of {limit} MiB; split it or move it away"));
     }
     let text = String::from_utf8(fs::read(path).map_err(cannot)?).ok().filter(|text| !text.contains('\0'));
     text.ok_or_else(|| "it is not UTF-8 text; save it as UTF-8".to_owned())

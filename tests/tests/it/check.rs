@@ -1,10 +1,4 @@
-use std::{
-    collections::BTreeSet,
-    fs,
-    io::{BufRead, BufReader, ErrorKind},
-    net::TcpListener,
-    path::PathBuf,
-};
+use std::{collections::BTreeSet, fs, io::ErrorKind, net::TcpListener, path::PathBuf};
 
 use serde_json::{Value, json};
 use understudy_check::Id;
@@ -323,24 +317,24 @@ fn a_running_consul_gives_the_same_as_its_files() {
     for file in ["jobs/catalogue.nomad.hcl", "jobs/lobby.nomad.hcl", "nomad/server.hcl"] {
         sandbox.write(&format!("set/{file}"), fs::read(set.join(file)).unwrap());
     }
+    // A token that can only read is enough.
+    let management = fs::read_to_string(token_file).unwrap();
+    let create = |kind: &str, body: Value| -> Value {
+        let request =
+            reqwest::blocking::Client::builder().no_proxy().build().unwrap().put(format!("{address}/v1/acl/{kind}"));
+        request.header("X-Consul-Token", &management).json(&body).send().unwrap().json().unwrap()
+    };
+    create("policy", json!({ "Name": "reader", "Rules": "acl = \"read\"" }));
+    let reader = create("token", json!({ "Policies": [{ "Name": "reader" }] }));
     let flags = ["check", "set", "--from-consul", &address, "--format", "json"];
     sandbox.run(&flags).assert(2, &["403", "acl = \"read\""]);
-    let from_consul = sandbox.run(&[&flags[..], &["--consul-token-file", &token_file]].concat()).assert(1, &[]).json();
+    let mut command = sandbox.command(&flags);
+    let from_consul =
+        Ended::of(command.env("CONSUL_HTTP_TOKEN", reader["SecretID"].as_str().unwrap())).assert(1, &[]).json();
     assert_eq!(faults(&from_consul), faults(&from_files));
     assert_eq!(workloads(&from_consul["workloads"]), workloads(&from_files["workloads"]));
     held.signal(rustix::process::Signal::TERM);
     held.end();
-}
-
-#[test]
-fn a_running_consul_is_only_read() {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let address = listener.local_addr().unwrap().to_string();
-    let sandbox = Sandbox::new();
-    let mut running = sandbox.spawn(&["check", "--from-consul", &address]);
-    let request = BufReader::new(listener.accept().unwrap().0).lines().next().unwrap().unwrap();
-    assert!(request.starts_with("GET /v1/acl/"), "{request}");
-    running.end().assert(2, &["cannot read the ACL objects"]);
 }
 
 #[test]

@@ -108,6 +108,10 @@ impl Drafts {
         rules.map(|draft| draft.body.clone()).collect()
     }
 
+    pub fn places(&self) -> impl Iterator<Item = &Position> {
+        self.all.iter().map(|draft| &draft.at)
+    }
+
     pub fn len(&self) -> usize {
         self.all.len()
     }

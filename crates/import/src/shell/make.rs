@@ -49,11 +49,15 @@ impl Make<'_, '_, '_> {
     fn parse(&mut self, text: &str) -> Vec<Target> {
         let (mut targets, mut in_recipe) = (Vec::<Target>::new(), false);
         let (mut lines, mut number) = (regex!(r"(?:\\\n|[^\n])*\n?").find_iter(text).map(|line| line.as_str()), 0);
+        let mut conditions = Vec::<bool>::new();
         while let Some(line) = lines.next() {
             number += line.matches('\n').count();
             let joined = regex!(r"\s*\\\n\s*").replace_all(line, " ");
             let plain = joined.split('#').next().unwrap_or_default().trim();
-            if let Some(target) =
+            if !line.starts_with('\t') && self.conditional(plain, &mut conditions) || conditions.contains(&false) {
+                // The recipe keeps its lines' numbers.
+                targets.last_mut().into_iter().for_each(|it| it.recipe += &"\n".repeat(line.matches('\n').count()));
+            } else if let Some(target) =
                 targets.last_mut().filter(|_| in_recipe && (line.starts_with('\t') || plain.is_empty()))
             {
                 target.recipe += line.trim_start_matches(['\t', '@', '-', '+']);
@@ -75,12 +79,33 @@ impl Make<'_, '_, '_> {
                 self.variables.insert(found[1].to_owned(), value);
                 in_recipe = false;
             } else if let Some((names, prerequisites)) = plain.split_once(':') {
+                let (prerequisites, inline) = prerequisites.split_once(';').unwrap_or((prerequisites, ""));
                 let (names, prerequisites) = (names.to_owned(), prerequisites.to_owned());
-                targets.push(Target { names, prerequisites, line: number, recipe: String::new() });
+                let recipe = format!("{}\n", inline.trim_start_matches([' ', '@', '-']));
+                targets.push(Target { names, prerequisites, line: number.saturating_sub(1), recipe });
                 in_recipe = true;
             }
         }
         targets
+    }
+
+    /// Follows `ifeq` and its kin, with a variable that nothing sets as empty. Whether the line was one of them.
+    fn conditional(&mut self, line: &str, open: &mut Vec<bool>) -> bool {
+        let (word, rest) = line.split_once(' ').unwrap_or((line, ""));
+        let mut value = |text: &str| regex!("⟦[^⟧]*⟧").replace_all(&self.expand(text), "").trim().to_owned();
+        match word {
+            "ifdef" | "ifndef" => open.push(value(&format!("$({})", rest.trim())).is_empty() == (word == "ifndef")),
+            "ifeq" | "ifneq" => {
+                let inner = rest.trim().strip_prefix('(').and_then(|it| it.strip_suffix(')')).unwrap_or(rest);
+                let comma = outside_brackets(inner).find(|(_, c)| *c == ',').map_or(inner.len(), |(at, _)| at);
+                let (left, right) = inner.split_at(comma);
+                open.push((value(left) == value(right.trim_start_matches(','))) == (word == "ifeq"));
+            }
+            "else" => open.last_mut().into_iter().for_each(|holds| *holds = !*holds),
+            "endif" => _ = open.pop(),
+            _ => return false,
+        }
+        true
     }
 
     fn build(

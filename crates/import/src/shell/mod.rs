@@ -14,7 +14,7 @@ use std::collections::HashSet;
 pub(crate) use commands::define_request;
 use follow::Shell;
 
-use crate::{document::Document, files::file_name, reader::Reader};
+use crate::{Subject, document::Document, files::file_name, reader::Reader};
 
 /// Whether the text may create or change ACL objects of Consul.
 pub(crate) fn manages_acls(text: &str) -> bool {
@@ -37,11 +37,21 @@ pub(crate) fn read(reader: &mut Reader, scripts: &[&Document], makefiles: &[&Doc
     let named: HashSet<_> = scripts.iter().flat_map(names_in).collect();
     let mut scripts = scripts.to_vec();
     scripts.sort_by_key(|script| named.contains(&file_name(&script.path)));
-    for script in scripts {
+    for script in &scripts {
         match reader.files.renderings(&script.path).as_slice() {
             [] if reader.followed.contains(&script.path) => {}
             [] => read_inline(reader, script),
             texts => texts.iter().for_each(|text| read_inline(reader, &script.filled(text))),
+        }
+    }
+    // A script whose commands were all out of reach must not pass for one that does nothing.
+    let places = reader.drafts.places().chain(reader.found.unread.iter().map(|unread| &unread.at));
+    let reached: HashSet<_> = places.map(|at| at.file().to_owned()).collect();
+    let command = regex!(r"(?m)^[ \t@]*consul acl (role|auth-method|binding-rule) create");
+    for script in scripts.iter().chain(makefiles).filter(|script| !reached.contains(script.at(0).file())) {
+        if let Some(found) = command.find(&script.text) {
+            let reason = "nothing in the files leads to this command; use --var or --from-consul";
+            reader.unread(&script.at(script.line_of(found.start())), Subject::Acl, reason);
         }
     }
 }

@@ -231,12 +231,17 @@ impl Shell<'_, '_> {
             value.iter_mut().filter(|(key, _)| listed.is_match(key)).for_each(|(_, it)| *it = values::items(it).into());
             return Some(Value::from(value).to_string());
         }
+        // What is deleted before a body is sent again is Consul's bookkeeping, which is dropped anyway.
+        let filter = &*regex!(r"\s*\|\s*del\([.\w, ]*\)$|^del\([.\w, ]*\)$").replace(filter, "");
         let input = self.contents(words.get(1).unwrap_or(&"-"));
         if unknown::whole(&input.as_str().into()).is_some() {
             return Some(input);
         }
+        if regex!(r"^\.\[⟦[^⟧]*⟧\]$").is_match(filter) {
+            return Some(unknown::mark("a body in a file named by a loop"));
+        }
         let mut results = vec![if options.contains('R') { input.into() } else { unknown::parse_json(&input).ok()? }];
-        regex!(r"^(\.\w*|\[\])+$").is_match(filter).then_some(())?;
+        regex!(r"^(\.\w*|\[\])*$").is_match(filter).then_some(())?;
         for step in regex!(r"\w+|\[\]").find_iter(filter).map(|step| step.as_str()) {
             let next =
                 |value: &Value| if step == "[]" { values::items(value).to_vec() } else { vec![value[step].clone()] };

@@ -101,7 +101,7 @@ impl<'a> Parser<'a> {
         if !self.rest().starts_with(['$', '`']) {
             return Ok(None);
         }
-        Ok(Some(if self.eat_match(regex!(r"^\$\(\([^\n]*?\)\)+")).is_some() {
+        Ok(Some(if self.eat_match(regex!(r"^\$\(\((?:[^()]|\([^()]*\))*\)\)")).is_some() {
             Piece::Text(unknown::mark("shell arithmetic"))
         } else if self.eat("$(") {
             Piece::Output(self.script_through(")")?)

@@ -135,6 +135,29 @@ fn the_anonymous_token_gets_what_is_attached_to_it() {
 }
 
 #[test]
+fn make_conditionals_and_inline_recipes() {
+    let makefile = "ifneq ($(ENV),prod)\nR = test\nelse\nR = prod\nendif\nall: ; consul acl role create -name $(R)\n";
+    check(&[("Makefile", makefile)], "Makefile:6 role test ");
+    check(&[("Makefile", &format!("ENV := prod\n{makefile}"))], "role prod ");
+}
+
+#[test]
+fn the_usual_ways_to_send_a_listing_again() {
+    let rules = ("rules.json", r#"[{"ID": "1", "AuthMethod": "m", "BindType": "role", "BindName": "r"}]"#);
+    let send = "curl -X PUT -d @- $A/v1/acl/binding-rule";
+    let each = format!("jq -c '.[] | del(.ID)' rules.json | while read -r r; do echo \"$r\" | {send}; done");
+    check(&[("a.sh", &each), rules], "a.sh:1 rule m [] role r");
+    let by_index = format!("for i in $(seq 0 $((n-1))); do jq \".[$i]\" rules.json | {send}; done");
+    check(&[("a.sh", &by_index), rules], "rules.json:1 rule m [] role r");
+    check(&[("a.sh", "ls | xargs -I{} curl -d @{} $A/v1/acl/binding-rule"), rules], "rules.json:1 rule m [] role r");
+}
+
+#[test]
+fn a_script_whose_commands_are_out_of_reach_is_unread() {
+    check(&[("a.sh", "up() {\n  consul acl role create -name r\n}")], "a.sh:2 unread: nothing in the files leads to");
+}
+
+#[test]
 fn two_environments_are_not_mixed() {
     let role = |policy| format!(r#"{{"Name": "r", "Policies": [{{"Name": "{policy}"}}]}}"#);
     check(&[("dev/r.json", &role("a")), ("prod/r.json", &role("b"))], "unread: role `r` is defined otherwise");
