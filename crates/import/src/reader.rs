@@ -178,7 +178,7 @@ impl<'a> Reader<'a> {
         let subject = match (acl.is_match(text) || shell::manages_acls(text), nomad.is_match(text)) {
             (true, false) => Subject::Acl,
             (_, true) => Subject::Anything,
-            _ if regex!(r"[\[{(]{32}").is_match(text) || reason.contains("nest") => Subject::Anything,
+            _ if regex!(r"[\[{(]{32}").is_match(text) || regex!("nest|limit").is_match(reason) => Subject::Anything,
             _ if self.files.paths.len() == 1 || file_name(&document.path).contains(".nomad") => Subject::Anything,
             _ => return,
         };

@@ -11,6 +11,7 @@ pub(super) struct Parser<'a> {
     pub text: &'a str,
     pub offset: usize,
     pub depth: usize,
+    pub words: usize,
     /// The end of a line that opened here-documents, and where they end.
     skip: Option<(usize, usize)>,
 }
@@ -21,7 +22,7 @@ pub(super) fn parse(text: &str) -> Parsed<Script> {
 
 impl<'a> Parser<'a> {
     pub fn new(text: &'a str, offset: usize, depth: usize) -> Self {
-        Self { text, offset, depth, skip: None }
+        Self { text, offset, depth, words: 0, skip: None }
     }
 
     pub fn rest(&self) -> &'a str {

@@ -6,6 +6,8 @@ use super::{
 };
 use crate::unknown;
 
+const MOST_WORDS: usize = 200_000;
+
 pub(super) fn literal(text: &str) -> Word {
     vec![Part { piece: Piece::Text(text.to_owned()), is_quoted: true }]
 }
@@ -19,6 +21,10 @@ fn push_text(word: &mut Word, text: &str, is_quoted: bool) {
 
 impl<'a> Parser<'a> {
     pub fn word(&mut self) -> Parsed<Option<Word>> {
+        self.words += 1;
+        if self.words > MOST_WORDS {
+            return self.error(format!("it passes the limit of {MOST_WORDS} words"));
+        }
         let word = self.unquoted(" \t\r\n;&|()<>")?;
         Ok(Some(word).filter(|word| !word.is_empty()))
     }

@@ -29,6 +29,7 @@ fn deep_nesting_is_refused() {
     refused("a.hcl", format!("a = {brackets}"), "nest");
     refused("a.json", &brackets, "recursion limit");
     refused("a.yml", &brackets, "YAML");
+    refused("a.sh", "a;".repeat(200_000), "limit of 200000 words");
     refused("a.sh", "$(".repeat(100_000), "nest");
 }
 
