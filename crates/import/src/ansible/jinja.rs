@@ -23,6 +23,8 @@ pub(super) type Variables = Map<String, Value>;
 struct Unknown {
     what: String,
     guess: bool,
+    /// An item of an unknown list has no items itself, or a comparison would descend for ever.
+    is_item: bool,
 }
 
 impl Object for Unknown {
@@ -35,7 +37,8 @@ impl Object for Unknown {
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
-        Enumerator::Values(vec![Jinja::from_dyn_object(self.clone())])
+        let item = Jinja::from_object(Self { is_item: true, ..Self::clone(self) });
+        if self.is_item { Enumerator::Empty } else { Enumerator::Values(vec![item]) }
     }
 
     fn is_true(self: &Arc<Self>) -> bool {
@@ -117,14 +120,20 @@ impl Filler<'_> {
         let names = compiled.undeclared_variables(false).into_iter().filter_map(|name| {
             let value = match looked_up.get(&name).cloned().or_else(|| Some(inner.value(self.variables.get(&name)?))) {
                 Some(value) => match unknown::whole(&value) {
-                    Some(what) => Jinja::from_object(Unknown { what: what.to_owned(), guess: self.guess }),
+                    Some(what) => {
+                        Jinja::from_object(Unknown { what: what.to_owned(), guess: self.guess, is_item: false })
+                    }
                     None => Serde(&value).into(),
                 },
                 None if name == "omit" => Jinja::from(()),
                 None if optional.contains(&name) || environment.globals().any(|(global, _)| global == name) => {
                     return None;
                 }
-                None => Jinja::from_object(Unknown { what: format!("the variable {name}"), guess: self.guess }),
+                None => Jinja::from_object(Unknown {
+                    what: format!("the variable {name}"),
+                    guess: self.guess,
+                    is_item: false,
+                }),
             };
             Some((name, value))
         });

@@ -47,6 +47,12 @@ fn cycles_and_explosions_end() {
 }
 
 #[test]
+fn unknown_variables_of_a_template_can_be_compared() {
+    let template = "server {\n enabled = true\n a = \"{{ one < other }} {{ one == other }} {{ [one] }}\"\n}";
+    assert!(read(&[("nomad.hcl.j2", template)]).servers.is_some());
+}
+
+#[test]
 fn a_broken_file_is_named_without_being_quoted() {
     let secret = "5f2b8c1e-aaaa-4bbb-8ccc-0123456789ab";
     for (name, text) in [
