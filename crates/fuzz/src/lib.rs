@@ -4,5 +4,6 @@
 //! never prints and writes no file.
 
 mod budget;
+pub mod histories;
 
 pub use budget::{Budget, Totals, generator};

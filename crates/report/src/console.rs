@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
-use understudy_events::{Event, Kind, Outcome, Played, Run};
+use understudy_events::{Event, Failure, Kind, Outcome, Played, Run};
 
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
@@ -129,8 +129,7 @@ pub fn trouble(played: &Played) -> String {
             0 => writeln!(text, "  --> {}", failure.file),
             line => writeln!(text, "  --> {}:{line}\n   | {}", failure.file, failure.source),
         };
-        let _ = writeln!(text, "  expected: {}\n  observed: {}", failure.expected, failure.observed);
-        failure.explanation.iter().flat_map(|it| it.lines()).for_each(|line| text += &format!("    {line}\n"));
+        text += &mismatch(failure);
     }
     if played.outcome == Outcome::Error {
         played.reason.iter().flat_map(|reason| reason.lines()).for_each(|line| text += &format!("  {line}\n"));
@@ -139,6 +138,12 @@ pub fn trouble(played: &Played) -> String {
         let _ = writeln!(text, "  replay:   {}", played.replay);
     }
     text
+}
+
+/// What was expected, what was seen, and why.
+pub fn mismatch(failure: &Failure) -> String {
+    let start = format!("  expected: {}\n  observed: {}\n", failure.expected, failure.observed);
+    failure.explanation.iter().flat_map(|it| it.lines()).fold(start, |text, line| text + "    " + line + "\n")
 }
 
 pub fn summary(run: &Run) -> String {

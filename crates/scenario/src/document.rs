@@ -6,7 +6,8 @@ use macro_rules_attribute::apply;
 use understudy_binding::{AuthMethod, BindingRule, Policy, Role};
 
 use crate::{
-    AzureSetup, ConsulSetup, HcpSetup, Job, Located, NomadSetup, Requires, Scenario, Step, action::CreateToken, yaml,
+    Action, AzureSetup, ConsulSetup, HcpSetup, Job, Located, NomadSetup, Requires, Scenario, Step, action::CreateToken,
+    yaml,
 };
 
 /// The newest format that this release reads. A file without `format` is in format 1.
@@ -48,7 +49,7 @@ impl Scenario {
         fn unless_default<T: Default + PartialEq + Clone>(value: &T) -> Option<T> {
             (*value != T::default()).then(|| value.clone())
         }
-        yaml::print(&Document {
+        let mut document = Document {
             format: Some(FORMAT),
             about: unless_default(&self.about),
             links: self.links.clone(),
@@ -57,8 +58,29 @@ impl Scenario {
             consul: unless_default(&self.consul),
             nomad: unless_default(&self.nomad),
             jobs: self.jobs.clone(),
-            steps: self.steps.clone(),
             ..Document::default()
-        })
+        };
+        let steps = self.steps.iter().skip_while(|step| step.is_setup && document.take_as_setup(step));
+        document.steps = steps.cloned().collect();
+        yaml::print(&document)
+    }
+}
+
+impl Document {
+    /// Puts a step into the section that it could have come from, if there is one.
+    fn take_as_setup(&mut self, step: &Step) -> bool {
+        if *step != (Step { is_setup: true, ..Step::new(step.action.clone()) }) {
+            return false;
+        }
+        match step.action.clone() {
+            Action::SavePolicy(policy) => self.policies.push(policy.into()),
+            Action::SaveRole(role) => self.roles.push(role.into()),
+            Action::CreateToken(token) => self.tokens.push(token.into()),
+            Action::PutKeys(keys) => self.keys.get_or_insert_default().value.extend(keys),
+            Action::SaveAuthMethod(method) => self.auth_methods.push(method.into()),
+            Action::SaveBindingRule(rule) => self.binding_rules.push(rule.into()),
+            _ => return false,
+        }
+        true
     }
 }

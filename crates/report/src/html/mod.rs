@@ -7,7 +7,7 @@ mod timeline;
 use std::cmp::Reverse;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use understudy_events::{Failure, Outcome, Played, Run};
+use understudy_events::{Failure, Kind, Outcome, Played, Run};
 
 use self::chapter::Chapter;
 use crate::console::counted;
@@ -99,7 +99,7 @@ fn scenario(index: usize, played: &Played) -> Markup {
         div.body id={ "scenario-" (index) } {
             p { (played.about) }
             @if let Some(reason) = &played.reason { pre.verdict.(played.outcome.name()) { (reason) } }
-            @if let Some(it) = &played.failure { (failure(it, chapters.iter().find(|it| it.has_failed), &failed_step)) }
+            @if let Some(it) = &played.failure { (failure(it, &chapters, &failed_step)) }
             p.faint { "Replay: " code { (played.replay) } }
             (timeline::draw(&chapters))
             (sequence::draw(&chapters, &failed_step))
@@ -107,17 +107,29 @@ fn scenario(index: usize, played: &Played) -> Markup {
     }
 }
 
-fn failure(failure: &Failure, chapter: Option<&Chapter>, anchor: &str) -> Markup {
+fn failure(failure: &Failure, chapters: &[Chapter], anchor: &str) -> Markup {
+    let gist = chapters.iter().flat_map(|it| &it.events).rev().find_map(|event| match &event.kind {
+        Kind::Explained { summary, explanation, .. } if failure.explanation.as_ref() == Some(explanation) => {
+            Some(summary)
+        }
+        _ => None,
+    });
     html! {
         section.verdict.failed {
-            @if let Some(chapter) = chapter {
+            @if let Some(chapter) = chapters.last() {
                 h3 { a href={ "#" (anchor) } { (chapter.title()) " failed" } " " code { (chapter.text) } }
             }
             dl {
                 dt { "Expected" } dd { (failure.expected) }
                 dt { "Observed" } dd { (failure.observed) }
                 dt { "Where" } dd { (failure.file) @if failure.line > 0 { ":" (failure.line) } }
-                @if let Some(explanation) = &failure.explanation { dt { "Why" } dd { pre { (explanation) } } }
+                @if let Some(explanation) = &failure.explanation {
+                    dt { "Why" }
+                    dd {
+                        @if let Some(gist) = gist { b { (gist) } }
+                        details open[gist.is_none()] { summary { "The login, check by check" } pre { (explanation) } }
+                    }
+                }
             }
         }
     }

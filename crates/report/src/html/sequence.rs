@@ -9,6 +9,7 @@ use crate::console::counted;
 const SCENARIO: &str = "Scenario";
 const NOMAD: &str = "Nomad";
 const CONSUL: &str = "Consul";
+const SAVES: [&str; 3] = ["save_auth_method", "update_auth_method", "save_binding_rule"];
 /// Of a longer scenario, the first and the last this many steps are drawn.
 const STEPS_AT_EACH_END: usize = 100;
 /// A step with more lines keeps this many, the refusals first.
@@ -96,12 +97,21 @@ fn message(line: &Line, from: usize, to: Option<usize>) -> Markup {
 
 /// A chapter's lines, and how many more there were.
 fn lines<'a>(chapter: &Chapter<'a>) -> (Vec<Line<'a>>, usize) {
-    // A fake does not know who asks. Consul fetches keys during a login, and when an auth method is saved.
+    // A fake does not know who asks. Consul fetches keys during a login, and when a method or a rule is saved.
     let consul_may_fetch = chapter.place == Place::Setup
-        || chapter.text.split(' ').next().is_some_and(|action| action.ends_with("_auth_method"))
+        || chapter.text.split(' ').next().is_some_and(|action| SAVES.contains(&action))
         || chapter.events.iter().any(|it| matches!(&it.kind, Kind::Call { request, .. } if request.contains("/login")));
     let asker = if consul_may_fetch { CONSUL } else { SCENARIO };
-    let mut lines: Vec<_> = chapter.events.iter().filter_map(|event| line(&event.kind, asker)).collect();
+    let runs = chapter.events.chunk_by(|a, b| is_routine(&a.kind) && is_routine(&b.kind));
+    let mut lines: Vec<_> = runs
+        .filter_map(|run| match run {
+            [only] => line(&only.kind, asker),
+            calls => {
+                let text = format!("{} routine calls of Nomad's agents", calls.len());
+                Some(Line { from: NOMAD, to: Some(CONSUL), text, answer: "200".to_owned(), tone: Tone::Plain })
+            }
+        })
+        .collect();
     let (total, bad) = (lines.len(), lines.iter().filter(|line| line.tone == Tone::Bad).count());
     let (mut room_for_bad, mut room_for_rest) = (MOST_LINES_A_STEP, MOST_LINES_A_STEP.saturating_sub(bad));
     lines.retain(|line| {
@@ -110,6 +120,11 @@ fn lines<'a>(chapter: &Chapter<'a>) -> (Vec<Line<'a>>, usize) {
     });
     let left_out = total - lines.len();
     (lines, left_out)
+}
+
+/// Nomad's agents keep their own services and checks in step. That matters only when it is refused.
+fn is_routine(kind: &Kind) -> bool {
+    matches!(kind, Kind::Call { from, workload: None, status: 200, .. } if from.starts_with("nomad"))
 }
 
 fn line<'a>(kind: &'a Kind, asker: &'a str) -> Option<Line<'a>> {

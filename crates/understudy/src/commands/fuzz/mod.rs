@@ -1,5 +1,7 @@
 //! `fuzz`, and the flags, progress bar and saved files that its targets share.
 
+mod histories;
+
 use std::{fs, path::PathBuf, process::ExitCode, time::Duration};
 
 use clap::value_parser;
@@ -23,10 +25,14 @@ pub struct Args {
 }
 
 #[derive(clap::Subcommand)]
-enum Target {}
+enum Target {
+    Histories(histories::Args),
+}
 
 pub async fn run(args: Args) -> Result<ExitCode, Exit> {
-    match args.target {}
+    match args.target {
+        Target::Histories(args) => histories::run(args).await,
+    }
 }
 
 #[derive(clap::Args)]

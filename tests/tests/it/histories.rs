@@ -1,0 +1,100 @@
+//! `fuzz histories`. Each search is bounded by cases on a fixed seed, so a slow machine finds the same.
+
+use serde_json::Value;
+
+use crate::program::{Sandbox, repository};
+
+fn fuzz(sandbox: &Sandbox, flags: &str) -> crate::program::Ended {
+    sandbox.run(&["fuzz", "histories", "--seed", "1"].into_iter().chain(flags.split(' ')).collect::<Vec<_>>())
+}
+
+/// Asserts that the search finds a short history with this step, and that its file fails in these words.
+#[track_caller]
+fn finds(sandbox: &Sandbox, flags: &str, invariant: &str, step: &str, words: &str) {
+    let report = fuzz(sandbox, &format!("--cases 200 --format json {flags}")).assert(1, &[]).json();
+    let finding = &report["finding"];
+    assert_eq!((&finding["invariant"], &finding["replays"]), (&invariant.into(), &true.into()), "{report}");
+    assert_eq!(report["disagreements"], 1);
+
+    let saved = std::fs::read_to_string(sandbox.home.path().join(report["saved"][0].as_str().unwrap())).unwrap();
+    let steps = saved.split_once("\nsteps:\n").unwrap().1;
+    // `check` plants services for templates to find. They are set-up, but no section holds them.
+    let count = steps.lines().filter(|line| line.starts_with("- ") && !line.contains("register_service")).count();
+    assert!(count <= 6 && steps.contains(step), "{saved}");
+    let replay: Vec<_> = report["replay"].as_str().unwrap().split(' ').skip(1).collect();
+    sandbox.run(&replay).assert(1, &[finding["failure"]["expected"].as_str().unwrap(), words]);
+    sandbox.assert_nothing_is_left();
+}
+
+#[test]
+fn finds_the_lock_out_after_a_manual_rotation() {
+    finds(&Sandbox::new(), "--allow rotate", "login", "rotate_key", "failed to verify id token signature");
+}
+
+#[test]
+fn finds_the_tokens_that_a_client_restart_leaks() {
+    finds(&Sandbox::new(), "--nomad 1.9 --allow restart", "leak", "restart_clients", "no allocation owns");
+}
+
+#[test]
+fn finds_the_template_that_an_upgrade_leaves_without_a_token() {
+    finds(&Sandbox::new(), "--nomad 1.9 --allow upgrade", "template", "1.10.5", "no token");
+}
+
+#[test]
+fn finds_the_service_that_a_resubmission_does_not_migrate() {
+    finds(&Sandbox::new(), "--nomad 1.9 --allow migrate", "login", "configure_servers", "no login at all");
+}
+
+#[test]
+fn finds_the_login_that_an_outage_refuses() {
+    finds(&Sandbox::new(), "--nomad 1.11 --allow outage", "login", "fault", "get keys failed");
+}
+
+#[test]
+fn finds_a_token_that_expires_under_a_users_own_workload() {
+    let sandbox = Sandbox::new();
+    let method = std::fs::read_to_string(repository().join("scenarios/setup/method.yaml")).unwrap();
+    let ours = "include: [setup/rules.yaml, setup/identities.yaml]\njobs: { shop: { services: [till] } }\n";
+    sandbox.write("ours.yaml", format!("{ours}{}", method.replace("Type: jwt", "Type: jwt\n    MaxTokenTTL: 10m")));
+    finds(&sandbox, "--setup ours.yaml", "grants", "advance", "ACL not found");
+}
+
+#[test]
+fn explores_a_file_that_check_saved() {
+    let sandbox = Sandbox::new();
+    let set = repository().join("crates/import/tests/sets/03-museum-api-bodies");
+    sandbox.run(&["check", set.to_str().unwrap(), "--nomad", "1.9", "--save", "ours.yaml"]);
+    finds(&sandbox, "--setup ours.yaml --allow restart", "leak", "restart_clients", "no allocation owns");
+}
+
+#[test]
+fn safe_operations_raise_no_alarm_and_follow_from_the_seed() {
+    let sandbox = Sandbox::new();
+    let counts = || {
+        let report = fuzz(&sandbox, "--cases 12 --format json").assert(0, &[]).json();
+        assert_eq!((&report["cases"], &report["disagreements"]), (&12.into(), &0.into()));
+        assert!(report["verdicts"].as_u64() > report["operations"].as_u64(), "{report}");
+        report["operations_by_kind"].clone()
+    };
+    let first: Value = counts();
+    let kinds: Vec<_> = first.as_object().unwrap().keys().map(String::as_str).collect();
+    assert_eq!(kinds.join(" "), "advance deploy migrate outage replace restart resubmit rotate stop upgrade");
+    assert_eq!(first, counts());
+    assert_eq!(std::fs::read_dir(&sandbox.home).unwrap().count(), 0);
+    sandbox.assert_nothing_is_left();
+}
+
+#[test]
+fn bad_input_is_refused_by_name() {
+    let sandbox = Sandbox::new();
+    sandbox.write("idle.yaml", "include: [setup/workload-identity.yaml]");
+    sandbox.write("broken.yaml", "jobs: { a: {} }\npolicies:\n  - { Name: p, Rules: 'key {' }");
+    fuzz(&sandbox, "--setup idle.yaml").assert(2, &["idle.yaml", "no job"]);
+    fuzz(&sandbox, "--setup broken.yaml").assert(2, &["broken.yaml:3", "the set-up failed"]);
+    fuzz(&sandbox, "--setup absent.yaml").assert(2, &["absent.yaml"]);
+    fuzz(&sandbox, "--allow rotat").assert(2, &["`rotate`"]);
+    fuzz(&sandbox, "--nomad 0.9").assert(2, &["1.6 to 1.11"]);
+    fuzz(&sandbox, "--consul /absent/consul").assert(3, &["/absent/consul"]);
+    sandbox.assert_nothing_is_left();
+}
