@@ -3,6 +3,7 @@
 mod bench;
 mod build;
 mod conformance;
+mod nightly;
 mod tools;
 
 use std::process::ExitCode;
@@ -14,12 +15,14 @@ use clap::Parser;
 enum Task {
     Bench(bench::Args),
     Conformance(conformance::Args),
+    Nightly(nightly::Args),
 }
 
 fn main() -> ExitCode {
     let held = match Task::parse() {
         Task::Bench(args) => bench::run(&args),
         Task::Conformance(args) => conformance::run(&args),
+        Task::Nightly(args) => nightly::run(&args),
     };
     match held {
         Ok(true) => ExitCode::SUCCESS,

@@ -3,6 +3,7 @@
 mod baseline;
 mod check;
 mod cloud;
+mod histories;
 mod load;
 mod measure;
 mod scenarios;
@@ -22,6 +23,7 @@ const PARTS: &[(&str, Part)] = &[
     ("hcp-azure", cloud::hcp_azure),
     ("imds", cloud::imds),
     ("check", check::check),
+    ("histories", histories::histories),
 ];
 
 /// Time each command beside its baseline; exits 1 if a target is missed

@@ -2,5 +2,7 @@
 
 mod check;
 mod cloud;
+mod histories;
 mod program;
+mod reports;
 mod run;

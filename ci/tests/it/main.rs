@@ -1,0 +1,3 @@
+//! The tasks of `cargo xtask`, run as programs.
+
+mod nightly;
