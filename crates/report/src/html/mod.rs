@@ -127,7 +127,7 @@ fn failure(failure: &Failure, chapters: &[Chapter], anchor: &str) -> Markup {
                     dt { "Why" }
                     dd {
                         @if let Some(gist) = gist { b { (gist) } }
-                        details open[gist.is_none()] { summary { "The login, check by check" } pre { (explanation) } }
+                        details open[gist.is_none()] { summary { "The remedy, and each check of the login" } pre { (explanation) } }
                     }
                 }
             }
