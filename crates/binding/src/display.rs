@@ -7,7 +7,7 @@ use std::{
 
 use serde::Serialize;
 
-use crate::{CheckName, Explanation, Grant, Outcome, RuleReport, Status, Verdict};
+use crate::{CheckName, Deciding, Explanation, Grant, Outcome, RuleReport, Status, Verdict};
 
 const MAX_LINE: usize = 300;
 const MAX_TESTS: usize = 8;
@@ -61,13 +61,19 @@ fn write_rule(f: &mut Formatter<'_>, label: &str, number: usize, rule: &RuleRepo
     line(f, 2, format_args!("{label} {number} ({} {}): {}{name}", rule.bind_type, rule.bind_name, rule.verdict))?;
     line(f, 4, format_args!("selector: {}", if rule.selector.is_empty() { "none" } else { &rule.selector }))?;
     for test in rule.deciding.iter().take(MAX_TESTS) {
-        let seen = test.seen.as_ref().map_or("the name is absent".to_owned(), |seen| format!("saw {seen}"));
-        line(f, 4, format_args!("{}: {} ({seen})", test.holds, test.text))?;
+        line(f, 4, test)?;
     }
     if rule.deciding.len() > MAX_TESTS {
         line(f, 4, format_args!("and {} more tests", rule.deciding.len() - MAX_TESTS))?;
     }
     rule.advice.iter().try_for_each(|advice| line(f, 4, format_args!("note: {advice}")))
+}
+
+impl Display for Deciding {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        let seen = self.seen.as_ref().map_or("the name is absent".to_owned(), |seen| format!("saw {seen}"));
+        write!(f, "{}: {} ({seen})", self.holds, one_line(&self.text))
+    }
 }
 
 impl Display for Outcome {

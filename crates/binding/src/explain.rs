@@ -137,8 +137,7 @@ impl Model {
             Err(error) => return RuleReport { advice: vec![error.to_string()], ..report },
         };
         if let Ok(trace) = rule.selector.trace(mapped) {
-            report.deciding =
-                trace.deciding().into_iter().filter_map(|test| deciding(test, &source.selector)).collect();
+            report.deciding = Deciding::all(&trace, &source.selector);
         }
         report.only_because_absent = rule.selector.relies_on_absence(mapped);
         if report.only_because_absent {
@@ -170,6 +169,13 @@ impl Model {
         let setting = if root == "list" { "ListClaimMappings" } else { "ClaimMappings" };
         let is_mapped = name.as_str().is_some_and(|name| self.mappings.defines(root, name));
         (!is_mapped).then(|| format!("{name} is absent from every login; map a claim to it in {setting}"))
+    }
+}
+
+impl Deciding {
+    /// The tests that settled an evaluation of the text `selector`.
+    pub fn all(trace: &Trace, selector: &str) -> Vec<Self> {
+        trace.deciding().into_iter().filter_map(|test| deciding(test, selector)).collect()
     }
 }
 

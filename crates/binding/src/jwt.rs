@@ -28,6 +28,11 @@ pub(crate) struct Jwt {
     pub signature: Vec<u8>,
 }
 
+/// What a token claims, whether or not anybody signed it.
+pub fn unverified_claims(token: &str) -> Option<Value> {
+    Jwt::decode(token).ok().map(|jwt| jwt.claims)
+}
+
 impl Jwt {
     pub fn decode(token: &str) -> Result<Self, &'static str> {
         let token: String = token.split_whitespace().collect();

@@ -5,5 +5,6 @@
 
 mod budget;
 pub mod histories;
+pub mod selectors;
 
 pub use budget::{Budget, Totals, generator};

@@ -1,12 +1,18 @@
 //! What all sessions of one invocation share.
 
+use std::pin::Pin;
+
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 use understudy_launch::{Launcher, NomadProgram, Options};
 use understudy_nomad::{KeyName, Profile};
 use understudy_scenario::{Action, Diagnostic, Position, Scenario};
 
-use crate::{Stop, real};
+use crate::{Session, Stop, real};
+
+/// Plays a `fuzz_selectors` step, given the seed and the number of cases. The fuzzer drives sessions and so stands
+/// above this crate; whoever makes the harness hands it in.
+pub type Fuzzer = fn(&Session, u64, u64) -> Pin<Box<dyn Future<Output = Result<String, Stop>> + '_>>;
 
 /// What `--nomad` names.
 #[derive(Clone, Debug, Default)]
@@ -24,6 +30,7 @@ pub struct Harness {
     pub nomad: NomadChoice,
     /// Cancelling it ends every session soon, and cleanly.
     pub interrupt: CancellationToken,
+    pub(crate) fuzzer: Option<Fuzzer>,
     is_fakes_only: bool,
     /// Whether a scenario may run programs.
     pub allow_exec: bool,
@@ -33,6 +40,11 @@ pub struct Harness {
 impl Harness {
     pub fn new(options: Options, nomad: NomadChoice, interrupt: CancellationToken) -> Self {
         Self { options, nomad, interrupt, ..Self::default() }
+    }
+
+    /// Without one, a scenario that has a `fuzz_selectors` step is skipped.
+    pub fn with_fuzzer(self, fuzzer: Fuzzer) -> Self {
+        Self { fuzzer: Some(fuzzer), ..self }
     }
 
     /// A harness that starts no program: a step that needs Consul is skipped.

@@ -25,7 +25,7 @@ mod topology;
 
 pub use audit::Leaks;
 pub use cloud::{Network, Running, StartError};
-pub use harness::{Harness, NomadChoice, preflight};
+pub use harness::{Fuzzer, Harness, NomadChoice, preflight};
 pub use minter::Minter;
 pub use play::{Observer, play};
 pub use session::{Observed, Session};

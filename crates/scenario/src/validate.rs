@@ -10,6 +10,7 @@ use crate::{
 
 const MOST_STEPS: u64 = 100_000;
 const MOST_WORKLOADS: u64 = 100_000;
+const MOST_CASES: u64 = 100_000;
 const MOST_CLIENTS: u32 = 1000;
 const MOST_SERVERS: u32 = 9;
 const LONGEST_REAL_TIME: Duration = Duration::from_secs(600);
@@ -159,6 +160,10 @@ fn check_members(action: &Action, at: &Position) -> Checked {
             require(sync.every != Some(Duration::default()), at, "`every` cannot be zero", "try 1m")
         }
         Action::Login(login) => exactly_one(&[login.jwt.is_some(), login.with.is_some()], at, "`jwt` and `with`"),
+        Action::FuzzSelectors(fuzz) => {
+            let help = format!("choose 1 to {MOST_CASES}, or run `understudy fuzz selectors`");
+            require((1..=MOST_CASES).contains(&fuzz.cases), at, "a step cannot try this many cases", &help)
+        }
         Action::Fault(fault) => {
             check_real_time(fault.delay, at)?;
             let given = [fault.status.is_some(), fault.delay.is_some(), fault.to.is_some()];

@@ -118,7 +118,7 @@ fn is_scenario(path: &Path) -> bool {
     is_yaml(path) && !path.iter().any(|part| part == SHARED || part.to_string_lossy().starts_with('.'))
 }
 
-fn is_yaml(path: &Path) -> bool {
+pub fn is_yaml(path: &Path) -> bool {
     path.extension().is_some_and(|it| it.eq_ignore_ascii_case("yaml") || it.eq_ignore_ascii_case("yml"))
 }
 

@@ -3,6 +3,7 @@
 use std::{path::Path, sync::Arc};
 
 use clap::ValueEnum;
+use understudy_binding::Release;
 use understudy_launch::{NomadProgram, Options, Runtime};
 use understudy_runner::{Harness, NomadChoice};
 use understudy_sim::Seed;
@@ -51,7 +52,7 @@ impl ConsulFlags {
 
     /// A harness that a signal stops cleanly.
     pub fn harness(&self, nomad: NomadChoice) -> Arc<Harness> {
-        Arc::new(Harness::new(self.options(), nomad, interrupt::catch()))
+        Arc::new(Harness::new(self.options(), nomad, interrupt::catch()).with_fuzzer(understudy_fuzz::selectors::step))
     }
 
     /// The flags that repeat this choice.
@@ -85,4 +86,27 @@ pub fn random_seed() -> u64 {
 /// A word as a shell takes it.
 pub fn quote(word: &str) -> String {
     shlex::try_quote(word).map_or_else(|_| word.to_owned(), Into::into)
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ReleaseFlag {
+    /// Consul 1.8.7, against which the model is fuzzed
+    #[value(name = "1.8")]
+    V1_8,
+    /// Consul 1.18 and later, as its source reads
+    Current,
+}
+
+/// For the commands that answer from the model alone.
+#[derive(clap::Args)]
+pub struct ConsulModel {
+    /// The Consul to model
+    #[arg(long, value_enum, default_value = "1.8")]
+    release: ReleaseFlag,
+}
+
+impl ConsulModel {
+    pub fn release(&self) -> Release {
+        if matches!(self.release, ReleaseFlag::V1_8) { Release::V1_8 } else { Release::Current }
+    }
 }

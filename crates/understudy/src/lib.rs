@@ -5,8 +5,10 @@ mod cloud;
 mod commands;
 mod exit;
 mod flags;
+mod input;
 mod interrupt;
 mod output;
+mod rule_source;
 
 use std::process::ExitCode;
 
@@ -39,6 +41,8 @@ enum Command {
     Lint(lint::Args),
     Check(Box<check::Args>),
     Serve(serve::Args),
+    Selector(selector::Args),
+    Explain(Box<explain::Args>),
     Fuzz(fuzz::Args),
     Exec(exec::Args),
     JwksSync(Box<understudy_jwks_sync::command::Args>),
@@ -71,6 +75,8 @@ impl Command {
             Self::Lint(args) => lint::run(&args),
             Self::Check(args) => check::run(*args).await,
             Self::Serve(args) => serve::run(args).await,
+            Self::Selector(args) => selector::run(&args),
+            Self::Explain(args) => explain::run(*args).await,
             Self::Fuzz(args) => fuzz::run(args).await,
             Self::Exec(args) => exec::run(args).await,
             Self::JwksSync(args) => Ok(understudy_jwks_sync::command::run(*args).await),

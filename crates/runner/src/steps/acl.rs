@@ -57,6 +57,13 @@ impl Session {
         Ok(())
     }
 
+    pub(super) async fn fuzz_selectors(&mut self, cases: u64) -> Result<String, Stop> {
+        let fuzzer = self.harness.fuzzer.ok_or_else(|| Stop::Skipped("this harness has no fuzzer".to_owned()))?;
+        // The fuzzer saves an auth method of its own.
+        self.empty_key_cache();
+        fuzzer(self, self.seed.number(), cases).await
+    }
+
     pub(super) async fn update_auth_method(&mut self, consul: &Consul, update: &UpdateAuthMethod) -> Result<(), Stop> {
         let stored = consul.auth_method(update.name.as_deref().unwrap_or(DEFAULT_AUTH_METHOD)).await?;
         let mut method = AuthMethod::from_api(&stored).map_err(|error| Stop::Broken(error.to_string()))?;

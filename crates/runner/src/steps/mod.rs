@@ -48,6 +48,7 @@ impl Session {
             Action::StartJwksSync(sync) => self.start_jwks_sync(sync, step).await?,
             Action::StopJwksSync(_) => self.sync = None,
             Action::Mint(mint) => return self.mint(mint).await,
+            Action::FuzzSelectors(fuzz) => return self.fuzz_selectors(fuzz.cases).await.map(Observed::from),
             Action::Login(login) => return self.login(login, step).await.map(Observed::from),
 
             Action::Advance(advance) if self.is_real() => self.wait(advance.by.unwrap_or_default().0).await?,

@@ -101,6 +101,12 @@ pub struct Login {
     pub gets: Option<Grants>,
 }
 
+#[apply(record)]
+pub struct FuzzSelectors {
+    /// How many rules to generate, from 1 to 100000.
+    pub cases: u64,
+}
+
 fn one_or_many<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<Vec<String>>, D::Error> {
     match serde::Deserialize::deserialize(from)? {
         Value::String(one) => Ok(Some(vec![one])),

@@ -60,6 +60,8 @@ pub enum Action {
     Mint(Mint),
     /// Logs in to Consul with a JWT.
     Login(Login),
+    /// Generates binding rules and claims from the run's seed, and expects the model of logins to agree with Consul.
+    FuzzSelectors(FuzzSelectors),
 
     /// Moves the virtual clock forward.
     Advance(Advance),
@@ -253,6 +255,7 @@ impl Action {
         match self {
             Self::Request(request) => request.expect.is_some(),
             Self::Login(login) => login.gets.is_some(),
+            Self::FuzzSelectors(_) => true,
             Self::Consul(command) => command.prints.is_some(),
             Self::AskImds(ask) => !ask.claims.is_empty(),
             Self::CallHcp(_) | Self::Exec(_) => true,

@@ -1,6 +1,7 @@
 //! `fuzz`, and the flags, progress bar and saved files that its targets share.
 
 mod histories;
+mod selectors;
 
 use std::{fs, path::PathBuf, process::ExitCode, time::Duration};
 
@@ -27,11 +28,13 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Target {
     Histories(histories::Args),
+    Selectors(Box<selectors::Args>),
 }
 
 pub async fn run(args: Args) -> Result<ExitCode, Exit> {
     match args.target {
         Target::Histories(args) => histories::run(args).await,
+        Target::Selectors(args) => selectors::run(*args).await,
     }
 }
 
