@@ -6,7 +6,7 @@ roles: [{ Name: admin }]
 jobs:
   shop:
     services: [{ name: web }]
-    tasks: { nginx: { templates: ['{{ service "web" }}'] } }
+    tasks: { nginx: { consul: {}, templates: ['{{ service "web" }}'] } }
 
 steps:
   - note: A service becomes itself, and a task gets the role of its namespace.

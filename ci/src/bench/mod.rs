@@ -7,6 +7,7 @@ mod histories;
 mod load;
 mod measure;
 mod scenarios;
+mod selectors;
 mod table;
 
 use std::{path::PathBuf, process::Command};
@@ -24,6 +25,7 @@ const PARTS: &[(&str, Part)] = &[
     ("imds", cloud::imds),
     ("check", check::check),
     ("histories", histories::histories),
+    ("selectors", selectors::selectors),
 ];
 
 /// Time each command beside its baseline; exits 1 if a target is missed

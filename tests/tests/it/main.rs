@@ -2,6 +2,8 @@
 
 mod check;
 mod cloud;
+mod explain;
+mod fuzz_selectors;
 mod histories;
 mod program;
 mod reports;

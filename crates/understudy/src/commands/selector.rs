@@ -150,7 +150,7 @@ impl Args {
             })?;
             let (values, lists) =
                 (case.claim_mappings.unwrap_or_default(), case.list_claim_mappings.unwrap_or_default());
-            let evaluation = self.evaluate(&case.selector, &Mappings { values, lists }, &json!(case.claims));
+            let evaluation = self.evaluate(&case.selector, &Mappings { values, lists }, &as_logged_in(case.claims));
             if evaluation.verdict == Verdict::Unsupported {
                 code = BAD_INPUT.into();
                 mistake(evaluation.error.unwrap_or_default()).report();
@@ -159,6 +159,14 @@ impl Args {
         }
         Ok(code)
     }
+}
+
+/// A login also carries an audience and times, which a mapping may name.
+fn as_logged_in(claims: Option<Map<String, Value>>) -> Value {
+    let now = jiff::Timestamp::now().as_second();
+    let mut all = json!({ "aud": "consul.io", "iat": now, "nbf": now, "exp": now + 3600 });
+    claims.into_iter().flatten().for_each(|(name, claim)| all[name] = claim);
+    all
 }
 
 impl Evaluation {

@@ -94,7 +94,9 @@ impl Rules {
             report.confirm_rejections(session, gate).await?;
         }
         for (trap, samples) in &search.found {
-            let finding = self.finding(*trap, search.shrink(*trap, samples.clone(), &vocabulary.words));
+            let mut samples = search.shrink(*trap, samples.clone(), &vocabulary.words);
+            samples.sort_by_key(Sample::size);
+            let finding = self.finding(*trap, samples);
             let finding = self.confirm(session, &mut report, *trap, finding).await?;
             report.findings.push(finding);
         }

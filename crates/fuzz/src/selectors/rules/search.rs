@@ -78,15 +78,19 @@ impl<'a> Search<'a> {
     /// Puts smaller words into one workload, or into both at once, for as long as the trap still shows.
     pub fn shrink(&self, trap: Trap, mut samples: Vec<Sample>, words: &[String]) -> Vec<Sample> {
         let before = total(&samples);
-        for (field, targets) in FIELDS.into_iter().flat_map(|field| [0..2, 0..1, 1..2].map(|targets| (field, targets)))
-        {
+        for field in FIELDS {
             let longest = samples.iter_mut().map(|sample| size(sample.field(field))).max().unwrap_or_default();
             for word in words.iter().filter(|word| size(word) <= longest || *word == "default") {
-                let mut smaller = samples.clone();
-                let changed = smaller.iter_mut().take(targets.end).skip(targets.start);
-                changed.filter(|it| field.allows(it.kind, word)).for_each(|it| it.field(field).clone_from(word));
-                if total(&smaller) < total(&samples) && self.shows(trap, &smaller) {
-                    samples = smaller;
+                let (word, capitals) = (Some(word), Some(&word.to_uppercase()));
+                for change in [[word, word], [word, None], [None, word], [word, capitals], [capitals, word]] {
+                    let mut smaller = samples.clone();
+                    for (sample, word) in smaller.iter_mut().zip(change) {
+                        let allowed = word.filter(|word| field.allows(sample.kind, word));
+                        allowed.into_iter().for_each(|word| sample.field(field).clone_from(word));
+                    }
+                    if total(&smaller) < total(&samples) && self.shows(trap, &smaller) {
+                        samples = smaller;
+                    }
                 }
             }
         }
