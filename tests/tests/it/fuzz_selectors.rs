@@ -87,7 +87,8 @@ fn what_this_consul_cannot_judge_is_only_predicted() {
 
 #[test]
 fn a_harmful_rule_is_refused() {
-    fuzz_rules(&Sandbox::new(), &[["service", "a${1/0}", ""]]).assert(2, &[]);
+    let deep = format!("{}service in value{}", "(".repeat(9), ")".repeat(9));
+    fuzz_rules(&Sandbox::new(), &[["service", "a", &deep]]).assert(2, &["cannot be fuzzed", "many seconds"]);
 }
 
 #[test]

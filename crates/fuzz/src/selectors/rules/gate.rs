@@ -24,7 +24,11 @@ impl Gate {
     /// The error says why the rules cannot be fuzzed.
     pub fn new(acl: &Acl, name: &str) -> Result<Self, String> {
         let method = acl.methods.iter().rfind(|method| method.name.eq_ignore_ascii_case(name));
-        let method = method.cloned().ok_or_else(|| format!("there is no auth method called {name:?}"))?;
+        let mut method = method.cloned().ok_or_else(|| format!("there is no auth method called {name:?}"))?;
+        // The rules are on trial here, not the audience.
+        let audience = first_text(&method, "BoundAudiences").unwrap_or(USUAL_AUDIENCE).to_owned();
+        method.remove_setting("BoundAudiences");
+        method.config.insert("BoundAudiences".to_owned(), audience.into());
         let (mut rules, mut rejected) = (Vec::new(), Vec::new());
         for rule in acl.rules.iter().filter(|rule| rule.auth_method.eq_ignore_ascii_case(name)) {
             let unfit = |reason: String| format!("the rule {} cannot be fuzzed: {reason}", describe(rule));
@@ -35,7 +39,7 @@ impl Gate {
                 Err(error) => return Err(unfit(error.to_string())),
             }
         }
-        let stored = Acl { rules: rules.clone(), ..acl.clone() };
+        let stored = Acl { methods: vec![method.clone()], rules: rules.clone(), ..acl.clone() };
         let model = Model::new(&stored, name, Release::Current).map_err(|error| error.to_string())?;
         let roles = acl.roles.iter().filter(|role| ["", "default"].contains(&role.namespace.as_str()));
         let roles: BTreeMap<_, _> = roles.map(|role| (role.name.to_lowercase(), role.name.clone())).collect();
@@ -53,13 +57,15 @@ impl Gate {
 
     /// Nomad's claims, with the audience and issuer that the method asks for.
     fn claims(&self, sample: &Sample) -> Value {
-        let text = |key| {
-            let setting = self.method.setting(key)?;
-            setting.get(0).unwrap_or(setting).as_str().filter(|text| !text.is_empty())
-        };
+        let text = |key| first_text(&self.method, key);
         let mut claims = sample.workload().claims(Seed::new(0).derive(&sample.to_string()));
-        claims.insert("aud".to_owned(), text("BoundAudiences").unwrap_or(USUAL_AUDIENCE).into());
+        claims.insert("aud".to_owned(), text("BoundAudiences").into());
         claims.extend(text("OIDCDiscoveryURL").or(text("BoundIssuer")).map(|issuer| ("iss".to_owned(), issuer.into())));
         json!(claims)
     }
+}
+
+fn first_text<'a>(method: &'a AuthMethod, key: &str) -> Option<&'a str> {
+    let setting = method.setting(key)?;
+    setting.get(0).unwrap_or(setting).as_str().filter(|text| !text.is_empty())
 }

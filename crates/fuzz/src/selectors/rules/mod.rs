@@ -46,7 +46,7 @@ pub struct Report {
 
 #[derive(Debug, Serialize)]
 pub struct Finding {
-    /// `rejected-rule`, `no-binding`, `invalid-name`, `absent-claim` or `collision`.
+    /// `rejected-rule`, `no-binding`, `invalid-name`, `absent-claim`, `collision` or `beyond-the-model`.
     pub id: &'static str,
     pub workloads: Vec<Sample>,
     pub message: String,
@@ -129,7 +129,9 @@ impl Rules {
                 format!("{who} is refused: {}", refused.reason),
                 std::mem::take(&mut refused.remedy),
             ),
-            _ => unreachable!("the other traps are refusals"),
+            (_, outcome) => {
+                ("beyond-the-model", format!("the login of {who} {outcome}"), "simplify the NamespaceRules".to_owned())
+            }
         };
         Finding { id, workloads, message, remedy, confirmed: true, scenario: None }
     }

@@ -18,6 +18,7 @@ const MOST_NAMES: usize = 200_000;
 pub(super) enum Trap {
     NoBinding(Kind),
     InvalidName(Kind),
+    Unknown(Kind),
     AbsentClaim(Kind, usize),
     Collision(Cause, Kind, usize),
 }
@@ -110,10 +111,11 @@ fn total(samples: &[Sample]) -> usize {
 }
 
 fn traps(kind: Kind, explanation: &Explanation) -> Vec<Trap> {
-    match explanation.outcome.refusal() {
-        Some(Refusal::NoBinding) => vec![Trap::NoBinding(kind)],
-        Some(Refusal::InvalidBindName) => vec![Trap::InvalidName(kind)],
-        _ => {
+    match &explanation.outcome {
+        Outcome::Refused(refused) if refused.kind == Refusal::InvalidBindName => vec![Trap::InvalidName(kind)],
+        Outcome::Refused(_) => vec![Trap::NoBinding(kind)],
+        Outcome::Unknown(_) => vec![Trap::Unknown(kind)],
+        Outcome::Granted(_) => {
             let absent = binding_rules(explanation).filter(|(_, rule)| rule.only_because_absent);
             absent.map(|(index, _)| Trap::AbsentClaim(kind, index)).collect()
         }
