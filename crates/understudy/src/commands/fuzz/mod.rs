@@ -27,13 +27,13 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Target {
-    Histories(histories::Args),
+    Histories(Box<histories::Args>),
     Selectors(Box<selectors::Args>),
 }
 
 pub async fn run(args: Args) -> Result<ExitCode, Exit> {
     match args.target {
-        Target::Histories(args) => histories::run(args).await,
+        Target::Histories(args) => histories::run(*args).await,
         Target::Selectors(args) => selectors::run(*args).await,
     }
 }
