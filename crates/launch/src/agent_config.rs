@@ -6,7 +6,7 @@ use semver::Version;
 use serde_json::{Map, Value, json};
 use understudy_consul::{Slot, Token};
 
-use crate::{Error, Port};
+use crate::{Error, Port, relay::BEHIND};
 
 /// The agents of a cluster. The first one's datacenter is the primary.
 #[derive(Clone, Debug)]
@@ -17,6 +17,8 @@ pub struct Topology {
     pub bootstraps_by_api: bool,
     pub replicates_tokens: bool,
     pub serves_dns: bool,
+    /// The servers stand behind relays, so that a follower can be made to lag.
+    pub can_lag: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -53,7 +55,14 @@ impl Topology {
             tokens: Vec::new(),
             config: Vec::new(),
         };
-        Self { agents: vec![server], management, bootstraps_by_api: false, replicates_tokens: true, serves_dns: false }
+        Self {
+            agents: vec![server],
+            management,
+            bootstraps_by_api: false,
+            replicates_tokens: true,
+            serves_dns: false,
+            can_lag: false,
+        }
     }
 
     pub(crate) fn primary(&self) -> &str {
@@ -108,6 +117,12 @@ impl Topology {
                 &json!({ "server": true, "bootstrap_expect": local().count(), "performance": performance }),
             );
         }
+        if agent.is_server && self.can_lag {
+            let front = "127.0.0.1";
+            let addresses =
+                json!({ "bind_addr": BEHIND, "advertise_addr": front, "serf_lan": front, "serf_wan": front });
+            merge(&mut config, &addresses);
+        }
         if agent.is_server && agent.datacenter != self.primary() {
             let primaries = servers().filter(|(other, _)| other.datacenter == self.primary());
             config["retry_join_wan"] = primaries.filter_map(|(_, it)| it.wan.as_ref().map(Port::address)).collect();
@@ -135,5 +150,20 @@ pub(crate) fn merge(base: &mut Value, over: &Value) {
             over.iter().for_each(|(key, value)| merge(base.entry(key).or_insert(Value::Null), value));
         }
         (base, over) => *base = over.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Only 1.8.7 can be run here, so this is all that checks the spelling for later releases.
+    #[tokio::test]
+    async fn a_current_release_gets_its_own_keys_and_no_fixed_port() {
+        let topology = Topology::single(Token::new("secret"));
+        let ports = [topology.reserve_ports(&topology.agents[0]).unwrap()];
+        let config = |minor| topology.config(0, &ports, &Version::new(1, minor, 0), Path::new("/"));
+        assert_eq!(config(21)["acl"]["tokens"], json!({ "agent": "secret", "initial_management": "secret" }));
+        assert_eq!((&config(21)["ports"]["grpc_tls"], &config(8)["ports"]["grpc_tls"]), (&json!(-1), &Value::Null));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use futures::future::join_all;
+use futures::{FutureExt, future::join_all};
 use rustix::process::Signal;
 use semver::Version;
 use serde_json::Value;
@@ -10,7 +10,7 @@ use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 use understudy_consul::{Consul, Token};
 
-use crate::{AgentSpec, Error, Launcher, Scratch, Topology, agent_config::Ports, launcher::Running};
+use crate::{AgentSpec, Error, Launcher, Scratch, Topology, agent_config::Ports, launcher::Running, relay::Relays};
 
 const READY_WITHIN: Duration = Duration::from_secs(60);
 /// An agent that is silent for this long counts as frozen.
@@ -32,6 +32,7 @@ pub struct Cluster {
     topology: Topology,
     ports: Vec<Ports>,
     agents: Vec<Agent>,
+    relays: Relays,
     interrupt: CancellationToken,
     // Last, so that the agents are gone before their folder goes.
     scratch: Scratch,
@@ -54,7 +55,11 @@ impl Cluster {
             running: Mutex::default(),
         };
         let (agents, scratch) = (ports.iter().map(agent).collect(), Scratch::create()?);
-        let cluster = Self { launcher: launcher.clone(), topology, ports, agents, interrupt, scratch };
+        let mut relays = Relays::default();
+        for (index, _) in topology.agents.iter().enumerate().filter(|(_, it)| it.is_server && topology.can_lag) {
+            relays.add(index, ports[index].server.number).await?;
+        }
+        let cluster = Self { launcher: launcher.clone(), topology, ports, agents, relays, interrupt, scratch };
         let starting = || (0..cluster.agents.len()).filter(|index| cluster.topology.agents[*index].starts);
         let started = async {
             // Each spawn runs to its end, so that no container is created behind our back.
@@ -146,6 +151,38 @@ impl Cluster {
         let new = self.await_leader(witness, Some(old)).await?;
         self.await_ready(new).await?;
         self.start_agent(old).await.map(|()| new)
+    }
+
+    /// Holds back a follower's log, and has the datacenter's client agents ask that follower. Returns it.
+    pub async fn lag_follower(&self, index: usize, duration: Option<Duration>) -> Result<usize, Error> {
+        let leader = self.await_leader(index, None).await?;
+        let follower = self.running_servers(index).find(|server| *server != leader).unwrap_or(leader);
+        // It must have what was written so far.
+        let indexes = |server| async move {
+            let own = self.client(server).with_token(&self.topology.management).get("agent/self").send().await;
+            let applied =
+                own.json::<Value>().ok().and_then(|own| own["Stats"]["raft"]["applied_index"].as_str()?.parse().ok());
+            applied.ok_or_else(|| "it does not say how far its log goes".to_owned())
+        };
+        let written: u64 = self.await_until(leader, || indexes(leader)).await?;
+        let caught_up =
+            || async { (indexes(follower).await? >= written).then_some(()).ok_or("it is behind".to_owned()) };
+        self.await_until(follower, caught_up).await?;
+        self.relays.lagging.send_replace(Some(follower));
+
+        // A client moves on to the next server each time that a request fails.
+        let is_asking = |it: &usize| !self.specs()[*it].is_server && self.state(*it) == AgentState::Running;
+        for client in (0..self.agents.len()).filter(is_asking) {
+            self.await_leader(client, None).await?;
+        }
+        if let Some((duration, lagging)) = duration.map(|duration| (duration, self.relays.lagging.clone())) {
+            tokio::spawn(tokio::time::sleep(duration).map(move |()| lagging.send_replace(None)));
+        }
+        Ok(follower)
+    }
+
+    pub fn end_lag(&self) {
+        self.relays.lagging.send_replace(None);
     }
 
     /// Fails if an agent that should be running has exited or does not answer.

@@ -15,6 +15,7 @@ mod nomad;
 mod obtain;
 mod port;
 mod process;
+mod relay;
 mod release;
 mod scratch;
 mod stray;

@@ -31,6 +31,7 @@ pub(crate) fn of(scenario: &Scenario, tokens: &Tokens) -> Topology {
         management: tokens.secret("management"),
         bootstraps_by_api: setup.bootstrap == Some(Bootstrap::Api),
         replicates_tokens: setup.token_replication != Some(false),
+        can_lag: scenario.has_step(|action| matches!(action, Action::LagFollower(_))),
         serves_dns: scenario.has_step(|action| matches!(action, Action::ExpectDns(_))),
     }
 }

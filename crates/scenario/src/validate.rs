@@ -55,10 +55,10 @@ impl Scenario {
                 "a server without a data folder forgets everything when it stops",
                 "add `consul: { data_folder: true }`",
             ),
-            Action::NewLeader(_) => require(
+            Action::NewLeader(_) | Action::LagFollower(_) => require(
                 agent(&step.agent).is_none_or(|(_, it)| self.consul.servers_in(it.datacenter()) >= 3),
                 at,
-                "a new leader takes at least three servers",
+                "this step takes at least three servers",
                 "add servers under `consul.agents`",
             ),
             _ => Ok(()),

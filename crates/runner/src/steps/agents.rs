@@ -45,6 +45,11 @@ impl Session {
                 let consul = cluster.client(agent).with_token(self.operator(step)?.token());
                 consul.put("agent/reload").send().await.ok()?;
             }
+            Action::LagFollower(lag) => {
+                let follower = &cluster.specs()[cluster.lag_follower(agent, lag.duration.map(|it| it.0)).await?].name;
+                self.emit(Kind::Note { text: format!("{follower} falls behind, and client agents ask it") });
+            }
+            Action::EndLag(_) => cluster.end_lag(),
             Action::NewLeader(_) => {
                 let leader = &cluster.specs()[cluster.replace_leader(agent).await?].name;
                 self.emit(Kind::Note { text: format!("{leader} is the leader now") });

@@ -19,6 +19,13 @@ pub struct AgentName {
 }
 
 #[apply(record)]
+pub struct LagFollower {
+    /// In real time; by default until `end_lag`.
+    #[serde(rename = "for")]
+    pub duration: Option<Duration>,
+}
+
+#[apply(record)]
 pub struct UpdateAuthMethod {
     /// By default `nomad-workloads`.
     pub name: Option<String>,

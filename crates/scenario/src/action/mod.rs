@@ -129,6 +129,10 @@ pub enum Action {
     ReloadAgent(AgentName),
     /// Makes another of three or more servers the leader.
     NewLeader(Nothing),
+    /// Holds new entries back from one follower of three or more servers, and has the client agents ask that one.
+    LagFollower(LagFollower),
+    /// Lets the follower catch up.
+    EndLag(Nothing),
 
     /// Changes settings of the fake Azure.
     ConfigureAzure(ConfigureAzure),
