@@ -28,6 +28,6 @@ steps:
     as: nomad-server
     refused: permission-denied
     requires: { consul: "1.8" }
-  - { create_token: { name: nomad-server, policies: [nomad-server, operator] }, requires: { consul: "<1.11" } }
+  - { create_token: { name: nomad-server, policies: [least-for-nomad-server, operator] }, requires: { consul: "<1.11" } }
   - { request: *gateway, as: nomad-server }
   - request: { path: /v1/config/ingress-gateway/edge, expect: { json: { /Listeners/0/Port: 8080 } } }

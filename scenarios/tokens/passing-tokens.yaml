@@ -19,4 +19,4 @@ steps:
   - note: A clone expires with its original.
     clone_token: { from: by-role, name: copy }
   - advance: { by: 1h }
-  - { consul: { args: [kv, get, app/colour], token_by: flag }, as: copy, refused: token-not-found }
+  - { consul: { args: [kv, get, app/colour], token_by: flag }, as: copy, refused: { status: 403 } }

@@ -92,7 +92,8 @@ impl Call {
 
     /// To a template, a key that does not exist is an answer like any other.
     pub fn is_refused(&self) -> bool {
-        !self.answer.is_ok() && !(self.answer.status == 404 && matches!(self.purpose, Purpose::Read { .. }))
+        let is_absent_key = self.answer.status == 404 && matches!(self.purpose, Purpose::Read { .. });
+        !(self.answer.is_ok() || is_absent_key)
     }
 }
 

@@ -85,7 +85,12 @@ pub fn suggest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Stri
     const MOST_LISTED: usize = 16;
     let known: Vec<_> = known.into_iter().collect();
     let word: String = word.to_lowercase().chars().take(100).collect();
-    let likeness = |candidate: &str| strsim::jaro_winkler(&word, &candidate.to_lowercase());
+    let likeness = |candidate: &str| {
+        let candidate = candidate.to_lowercase();
+        // Jaro-Winkler favours a shared beginning, and is blind to one slip in a short word.
+        let is_one_slip = strsim::damerau_levenshtein(&word, &candidate) <= 1;
+        strsim::jaro_winkler(&word, &candidate) + f64::from(is_one_slip)
+    };
     match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
         None => "none is defined at this point".to_owned(),
         Some(best) if likeness(best) > 0.8 => format!("did you mean `{best}`?"),

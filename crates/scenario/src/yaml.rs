@@ -48,6 +48,10 @@ fn diagnose(error: &Error, source: &Arc<Source>) -> Diagnostic {
         Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => at.error(message(error)).help(format!(
             "a file may nest {DEEPEST_NESTING} deep, and hold {MOST_ALIASES} aliases and {MOST_NODES} values"
         )),
+        Error::Unexpected { expected: "mapping start", .. } => {
+            let help = "write keys and values, such as `deploy: { job: web }` or `stop: {}`";
+            at.error("a map belongs here").help(quoting_hint(at.line_text().unwrap_or_default()).unwrap_or(help.into()))
+        }
         _ => Diagnostic { help: quoting_hint(at.line_text().unwrap_or_default()), ..at.error(message(error)) },
     }
 }

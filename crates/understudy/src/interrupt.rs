@@ -23,6 +23,11 @@ pub fn raise(cause: SignalKind) {
     TOKEN.cancel();
 }
 
+/// Whoever closed the pipe has heard enough.
+pub fn is_by_pipe() -> bool {
+    *CAUSE.lock() == Some(SignalKind::pipe())
+}
+
 /// For a server, to which a signal is the normal way to end.
 pub fn forgive() -> ExitCode {
     CAUSE.lock().take();

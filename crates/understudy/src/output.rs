@@ -26,5 +26,7 @@ pub fn print_json(document: &impl serde::Serialize) {
 
 /// Prints a line to standard error.
 pub fn progress(line: &str) {
-    let _ = writeln!(anstream::stderr(), "{}", line.trim_end());
+    if !interrupt::is_by_pipe() {
+        let _ = writeln!(anstream::stderr(), "{}", line.trim_end());
+    }
 }

@@ -63,11 +63,9 @@ impl Session {
         let status = expect.status.as_ref().map(|status| format!(" {status}")).unwrap_or_default();
         let describe = |count: usize| format!("{count}{status} of {} in the catalog", expect.service);
         let found = listed.iter().filter(has_status).count();
-        ensure(
-            found == expect.instances,
-            describe(expect.instances),
-            describe(found) + &self.refused_registration(&expect.service),
-        )
+        let holds = found == expect.instances;
+        let reason = if holds { String::new() } else { self.refused_registration(&expect.service) };
+        ensure(holds, describe(expect.instances), describe(found) + &reason)
     }
 
     /// The reason why a service is missing, if Consul gave one.

@@ -12,6 +12,9 @@ use understudy_scenario::{
 use super::summarise;
 use crate::{Session, Stop, session::is_refused_as, stop::ensure};
 
+/// A token, and the workload that holds it if one does.
+type HeldToken = (Option<Arc<Workload>>, Token);
+
 impl Session {
     /// The workloads that an actor stands for, in the latest allocations. There is at least one.
     pub(crate) fn workloads(&self, actor: &Actor) -> Result<Vec<Arc<Workload>>, Stop> {
@@ -36,7 +39,7 @@ impl Session {
     }
 
     /// Each token that an actor stands for, with the workload that holds it.
-    pub(crate) fn tokens_of(&self, actor: &Actor) -> Result<Vec<(Option<Arc<Workload>>, Token)>, Stop> {
+    pub(crate) fn tokens_of(&self, actor: &Actor) -> Result<Vec<HeldToken>, Stop> {
         if let Some(name) = &actor.token {
             return Ok(vec![(None, self.tokens.secret(name))]);
         }

@@ -1,5 +1,6 @@
 //! What a Nomad operator does.
 
+use understudy_binding::Policy;
 use understudy_consul::Token;
 use understudy_nomad::Profile;
 use understudy_orchestrator::{Nomad, Simulated};
@@ -9,6 +10,7 @@ use understudy_scenario::{
     overlay,
 };
 
+use super::acl::save_policy;
 use crate::{Session, Stop, stop::ensure};
 
 /// What an agent gets when the scenario names no token for it: the least that Nomad's documentation asks for.
@@ -42,7 +44,10 @@ impl Session {
     async fn agent_token(&mut self, named: Option<String>, default: &str, rules: &str) -> Result<Token, Stop> {
         let name = named.unwrap_or_else(|| default.to_owned());
         if name == default && !self.tokens.ever_created(default) {
-            let token = CreateToken { name: name.clone(), rules: Some(rules.to_owned()), ..CreateToken::default() };
+            // Users often have a policy named `nomad-client` of their own.
+            let policy = Policy { name: format!("least-for-{name}"), rules: rules.to_owned(), ..Policy::default() };
+            save_policy(&self.management(), &policy).await?;
+            let token = CreateToken { name: name.clone(), policies: vec![policy.name], ..CreateToken::default() };
             self.create_token(&self.management(), &token, 0).await?;
         }
         Ok(self.tokens.secret(&name))
