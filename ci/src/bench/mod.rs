@@ -4,6 +4,7 @@ mod baseline;
 mod check;
 mod cloud;
 mod histories;
+mod issuer;
 mod load;
 mod measure;
 mod scenarios;
@@ -21,6 +22,10 @@ type Part = fn(&mut Bench) -> Result<()>;
 
 const PARTS: &[(&str, Part)] = &[
     ("migration", scenarios::migration),
+    ("key-rotation", scenarios::key_rotation),
+    ("suite", scenarios::suite),
+    ("scale", scenarios::scale),
+    ("issuer", issuer::serve),
     ("hcp-azure", cloud::hcp_azure),
     ("imds", cloud::imds),
     ("check", check::check),

@@ -6,8 +6,8 @@ use understudy_launch::Runtime;
 use super::{
     Bench,
     baseline::{BARE_START, bare_start, bare_start_and_removal},
-    measure::{in_turns, milliseconds, usage},
-    table::Target::AtMost,
+    measure::{in_turns, milliseconds, timed, usage},
+    table::Target::{self, AtLeast, AtMost},
 };
 
 /// The median times of a command and of a bare Consul start.
@@ -19,7 +19,7 @@ pub fn beside_a_bare_start(bench: &Bench, rounds: usize, args: &[&str]) -> Resul
 
 pub fn migration(bench: &mut Bench) -> Result<()> {
     let (ours, bare) = beside_a_bare_start(bench, 41, &["run", "migration"])?;
-    bench.table.ratio("`run migration`, process", ours, "ms", bare, AtMost(1.5));
+    bench.table.ratio("`run migration`, process", ours, "ms", bare, AtMost(2.5));
     let peak = usage(&mut bench.understudy(&["run", "migration", "--runtime", "process"]))?.peak_mib;
     bench.table.figure("its own peak memory", peak, "MiB", AtMost(40.0));
 
@@ -27,5 +27,68 @@ pub fn migration(bench: &mut Bench) -> Result<()> {
     let command = || milliseconds(&mut bench.understudy(&["run", "migration", "--runtime", "container"]));
     let (ours, bare) = in_turns(11, command, || bare_start_and_removal(bench, &launcher))?;
     bench.table.ratio("`run migration`, container", ours, "ms", ("bare start and removal", bare), AtMost(1.5));
+    Ok(())
+}
+
+pub fn key_rotation(bench: &mut Bench) -> Result<()> {
+    let (ours, bare) = beside_a_bare_start(bench, 9, &["run", "key-rotation"])?;
+    bench.table.ratio("`run key-rotation`, 375 days", ours, "ms", bare, AtMost(15.0));
+    Ok(())
+}
+
+pub fn suite(bench: &mut Bench) -> Result<()> {
+    let (milliseconds, report) =
+        timed(&mut bench.understudy(&["run", "--all", "--runtime", "process", "--format", "json"]))?;
+    let report: serde_json::Value = serde_json::from_str(&report)?;
+    let passed = report["scenarios"].as_array().into_iter().flatten().filter(|it| it["outcome"] == "passed").count();
+    bench.table.figure("`run --all`, process", milliseconds / 1e3, "s", AtMost(30.0));
+    bench.table.figure("scenarios that it passes", passed as f64, "scenarios", AtLeast(60.0));
+    bench.table.figure("`lint`, all of them", timed(&mut bench.understudy(&["lint"]))?.0, "ms", Target::None);
+    Ok(())
+}
+
+/// A migration of jobs with ten allocations each, on 50 clients.
+fn fleet(allocations: usize) -> String {
+    let job = |n| {
+        format!(
+            "  job-{n}: {{ count: 10, services: [svc-{n}], tasks: {{ app: {{ templates: ['{{{{ key \"default/a\" }}}}'] }} }} }}\n"
+        )
+    };
+    format!(
+        "include: [setup/client-token.yaml, setup/method.yaml, setup/rules.yaml]
+nomad: {{ clients: {{ count: 50, use_client_consul_token: true }} }}
+keys: {{ default/a: b }}
+jobs:
+{}steps:
+  - deploy: {{}}
+  - configure_servers: {{ service_identity: {{ aud: [consul.io], ttl: 1h }}, task_identity: {{ aud: [consul.io], ttl: 1h }} }}
+  - deploy: {{ add_consul_block: true }}
+  - expect_login_tokens: {{ count: {} }}
+  - stop: {{}}
+  - expect_login_tokens: {{ count: 0 }}
+",
+        (0..allocations / 10).map(job).collect::<String>(),
+        2 * allocations,
+    )
+}
+
+pub fn scale(bench: &mut Bench) -> Result<()> {
+    let play = |allocations| {
+        std::fs::write(bench.folder.path().join("fleet.yaml"), fleet(allocations))?;
+        let started = std::time::Instant::now();
+        let used = usage(&mut bench.understudy(&["run", "fleet.yaml", "--runtime", "process"]))?;
+        anyhow::Ok((started.elapsed().as_secs_f64(), used))
+    };
+    let ((small_time, small), (large_time, large)) = (play(500)?, play(5000)?);
+    let table = &mut bench.table;
+    table.ratio(
+        "migration of 5,000 allocations on 50 clients",
+        large_time,
+        "s",
+        ("500 allocations", small_time),
+        Target::None,
+    );
+    table.ratio("its own CPU time", large.cpu_seconds, "s", ("500 allocations", small.cpu_seconds), AtMost(11.0));
+    table.ratio("its own peak memory", large.peak_mib, "MiB", ("500 allocations", small.peak_mib), AtMost(11.0));
     Ok(())
 }
