@@ -1,31 +1,24 @@
 //! Each scenario as a named test, on each runtime. One that cannot run here is reported as ignored.
 
-use std::process::{Command, Output};
+#[allow(dead_code, reason = "the other tests use the rest")]
+#[path = "it/program.rs"]
+mod program;
 
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
-use serde_json::Value;
-
-fn understudy(args: &[&str]) -> Output {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_understudy-under-test"));
-    command.args(args).current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/..")).output().unwrap()
-}
+use program::Sandbox;
 
 fn play(name: &str, runtime: &str) -> Result<Completion, Failed> {
-    let output = understudy(&["run", name, "--runtime", runtime, "--seed", "1"]);
-    let text = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
-    match text.lines().find(|line| line.starts_with("skipped")) {
+    let ended = Sandbox::new().run(&["run", name, "--runtime", runtime, "--seed", "1"]);
+    match ended.stdout.lines().find(|line| line.starts_with("skipped")) {
         Some(reason) => Ok(Completion::ignored_with(reason)),
-        None if output.status.success() => Ok(Completion::Completed),
-        None => Err(text.into()),
+        None if ended.code == Some(0) => Ok(Completion::Completed),
+        None => Err((ended.stdout + &ended.stderr).into()),
     }
 }
 
 fn main() -> std::process::ExitCode {
-    let listed = understudy(&["list", "--format", "json"]);
-    assert!(listed.status.success(), "{}", String::from_utf8_lossy(&listed.stderr));
-    let listed: Value = serde_json::from_slice(&listed.stdout).unwrap();
-    let automatic = understudy(&["doctor", "--runtime", "auto"]);
-    let has_engine = !String::from_utf8_lossy(&automatic.stderr).contains("running Consul as processes");
+    let listed = Sandbox::new().run(&["list", "--format", "json"]).assert(0, &[]).json();
+    let has_engine = program::has_engine();
     let mut trials = Vec::new();
     for runtime in ["process", "container"] {
         for scenario in listed["scenarios"].as_array().unwrap() {

@@ -158,3 +158,27 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
         std::thread::sleep(Duration::from_millis(10));
     }
 }
+
+/// A client for plain HTTP on loopback.
+pub fn http() -> reqwest::blocking::Client {
+    reqwest::blocking::Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
+}
+
+/// Whether `--runtime auto` takes containers here.
+#[allow(dead_code, reason = "only the tests that can be ignored at run time ask")]
+pub fn has_engine() -> bool {
+    !Sandbox::new().run(&["doctor", "--runtime", "auto"]).stderr.contains("running Consul as processes")
+}
+
+/// The real Consul that runs use.
+pub fn consul() -> PathBuf {
+    let report = Sandbox::new().run(&["doctor"]).assert(0, &[]).stdout.clone();
+    let line = report.lines().find(|line| line.starts_with("consul")).unwrap();
+    line.split_once('(').unwrap().1.trim_end_matches(')').into()
+}
+
+/// Test functions with their names, for the binaries that decide at run time which of them can run.
+#[macro_export]
+macro_rules! named {
+    ($($test:ident),* $(,)?) => { [$((stringify!($test), $test as _)),*] };
+}

@@ -1,7 +1,12 @@
 //! `exec`, `serve azure hcp`, and cloud scenarios. Only a program inside a namespace ever calls the IMDS address.
 
+#[allow(dead_code, reason = "the other tests use the rest")]
+#[path = "it/program.rs"]
+mod program;
+
 use std::process::Command;
 
+use libtest_mimic::{Arguments, Trial};
 use rustix::process::Signal;
 use serde_json::Value;
 
@@ -18,7 +23,6 @@ fn isolated() -> String {
     )
 }
 
-#[test]
 fn a_program_finds_imds_at_its_real_address_and_nothing_of_the_user() {
     let sandbox = Sandbox::new();
     let script = format!(
@@ -38,7 +42,6 @@ fn a_program_finds_imds_at_its_real_address_and_nothing_of_the_user() {
     sandbox.assert_nothing_is_left();
 }
 
-#[test]
 fn without_a_namespace_it_exits_3_and_names_the_flag() {
     // A user with no mapping may not make namespaces of its own.
     let unmapped =
@@ -48,7 +51,6 @@ fn without_a_namespace_it_exits_3_and_names_the_flag() {
     Sandbox::new().run(&["exec", "--", "no-such-program"]).assert(2, &["cannot run `no-such-program`"]);
 }
 
-#[test]
 fn on_the_host_network_the_proxy_reaches_the_fakes_and_nothing_else() {
     let other = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let script = format!(
@@ -65,7 +67,6 @@ fn on_the_host_network_the_proxy_reaches_the_fakes_and_nothing_else() {
     assert!(other.accept().is_err());
 }
 
-#[test]
 fn a_signal_reaches_the_program_whose_exit_code_is_passed_on() {
     let sandbox = Sandbox::new();
     let mut running =
@@ -76,7 +77,6 @@ fn a_signal_reaches_the_program_whose_exit_code_is_passed_on() {
     sandbox.assert_nothing_is_left();
 }
 
-#[test]
 fn a_config_sets_the_fakes_up_and_its_mistakes_have_a_line() {
     let sandbox = Sandbox::new();
     let exec = |config: &str| {
@@ -97,7 +97,6 @@ fn a_config_sets_the_fakes_up_and_its_mistakes_have_a_line() {
     exec("azure:\n  settings: { tenant_id: contoso }").assert(2, &["vm.yaml:2", "not a GUID"]);
 }
 
-#[test]
 fn a_scenario_runs_programs_only_when_allowed_and_never_shows_their_tokens() {
     let sandbox = Sandbox::new();
     let story = format!(
@@ -116,7 +115,6 @@ fn a_scenario_runs_programs_only_when_allowed_and_never_shows_their_tokens() {
     crate::program::eventually("the program has ended", || sandbox.processes().is_empty());
 }
 
-#[test]
 fn a_scenario_cannot_leave_the_workloads_folder() {
     let sandbox = Sandbox::new();
     sandbox
@@ -127,7 +125,6 @@ fn a_scenario_cannot_leave_the_workloads_folder() {
     sandbox.play(&story, &[]).assert(1, &["outside the workload's folder"]);
 }
 
-#[test]
 fn hcp_azure_needs_no_consul_and_explains_a_wrong_condition() {
     let sandbox = Sandbox::new();
     let report = sandbox.run(&["run", "hcp-azure", "--format", "json", "--consul", "/no/such/consul"]);
@@ -136,7 +133,6 @@ fn hcp_azure_needs_no_consul_and_explains_a_wrong_condition() {
     sandbox.play(&story.replace("web.object_id", "web.client_id"), &[]).assert(1, &["is false: the claim is"]);
 }
 
-#[test]
 fn serve_prints_variables_that_stay_on_loopback() {
     let sandbox = Sandbox::new();
     let mut running = sandbox.spawn(&["serve", "azure", "hcp", "--format", "json"]);
@@ -165,7 +161,6 @@ fn serve_prints_variables_that_stay_on_loopback() {
     assert!(alone.contains("UNDERSTUDY_AZURE_RESOURCE") && !alone.to_lowercase().contains("hcp"), "{alone}");
 }
 
-#[test]
 fn the_manuals_examples_work() {
     let page = std::fs::read_to_string(repository().join("docs/azure-and-hcp.md")).unwrap();
     let block = |language: &str| page.split_once(&format!("```{language}\n")).unwrap().1.split_once("```").unwrap().0;
@@ -174,4 +169,33 @@ fn the_manuals_examples_work() {
     let (command, printed) = block("console").split_once("'\n").unwrap();
     let script = command.strip_prefix("$ understudy exec -- sh -c '").unwrap();
     sandbox.run(&["exec", "--", "sh", "-c", &format!("{}\n{script}", isolated())]).assert(0, &[printed]);
+}
+
+/// Where namespaces are forbidden or `curl` is missing, the tests that run programs are reported as ignored.
+fn main() -> std::process::ExitCode {
+    let trial = Command::new("unshare").args(["--map-root-user", "--net", "curl", "--version"]).output();
+    let can_isolate = trial.is_ok_and(|output| output.status.success());
+    let isolating = named![
+        a_program_finds_imds_at_its_real_address_and_nothing_of_the_user,
+        without_a_namespace_it_exits_3_and_names_the_flag,
+        on_the_host_network_the_proxy_reaches_the_fakes_and_nothing_else,
+        a_signal_reaches_the_program_whose_exit_code_is_passed_on,
+        a_config_sets_the_fakes_up_and_its_mistakes_have_a_line,
+        a_scenario_runs_programs_only_when_allowed_and_never_shows_their_tokens,
+        the_manuals_examples_work
+    ];
+    let others = named![
+        a_scenario_cannot_leave_the_workloads_folder,
+        hcp_azure_needs_no_consul_and_explains_a_wrong_condition,
+        serve_prints_variables_that_stay_on_loopback
+    ];
+    let tests = isolating.map(|test| (test, !can_isolate)).into_iter().chain(others.map(|test| (test, false)));
+    let trials = tests.map(|((name, test), is_ignored): ((_, fn()), _)| {
+        let run = move || {
+            test();
+            Ok(())
+        };
+        Trial::test(name, run).with_ignored_flag(is_ignored)
+    });
+    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
 }

@@ -1,0 +1,5 @@
+//! Runs the Rust examples in the manual.
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/fake-nomad.md")]
+struct FakeNomad;
