@@ -4,6 +4,7 @@ mod bench;
 mod build;
 mod conformance;
 mod nightly;
+mod isolated;
 mod tools;
 
 use std::process::ExitCode;
@@ -16,6 +17,8 @@ enum Task {
     Bench(bench::Args),
     Conformance(conformance::Args),
     Nightly(nightly::Args),
+    #[command(hide = true)]
+    Isolated(isolated::Args),
 }
 
 fn main() -> ExitCode {
@@ -23,6 +26,7 @@ fn main() -> ExitCode {
         Task::Bench(args) => bench::run(&args),
         Task::Conformance(args) => conformance::run(&args),
         Task::Nightly(args) => nightly::run(&args),
+        Task::Isolated(args) => isolated::run(args),
     };
     match held {
         Ok(true) => ExitCode::SUCCESS,

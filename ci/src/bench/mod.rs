@@ -6,7 +6,8 @@ mod cloud;
 mod histories;
 mod issuer;
 mod load;
-mod measure;
+pub mod measure;
+pub mod real_nomad;
 mod scenarios;
 mod selectors;
 mod table;
@@ -31,6 +32,8 @@ const PARTS: &[(&str, Part)] = &[
     ("check", check::check),
     ("histories", histories::histories),
     ("selectors", selectors::selectors),
+    ("real-nomad", real_nomad::migration),
+    ("jwks", real_nomad::jwks),
 ];
 
 /// Time each command beside its baseline; exits 1 if a target is missed

@@ -1,6 +1,7 @@
 //! Compares the fakes with the real programs.
 
 mod cloud;
+pub mod nomad;
 
 use std::path::Path;
 
@@ -10,7 +11,8 @@ use clap::builder::PossibleValuesParser;
 /// Given the built `understudy`, whether everything agreed.
 type Part = fn(&Path) -> Result<bool>;
 
-const PARTS: &[(&str, Part)] = &[("cloud", cloud::run)];
+const PARTS: &[(&str, Part)] =
+    &[("cloud", cloud::run), ("nomad", nomad::scenarios), ("nomad-api", nomad::api), ("nomad-filter", nomad::filter)];
 
 /// Compare the fakes with the real programs; exits 1 if they disagree
 #[derive(clap::Args)]

@@ -234,8 +234,9 @@ impl Nomad for Real {
         self.settle().await
     }
 
-    async fn notice(&mut self, _: &Stimulus) -> Result<(), Error> {
-        if self.jobs.is_empty() { Ok(()) } else { self.settle().await }
+    async fn notice(&mut self, stimulus: &Stimulus) -> Result<(), Error> {
+        // What a change in Consul sets off comes with a later retry, for which expectations poll.
+        if self.jobs.is_empty() || matches!(stimulus, Stimulus::ConsulChanged) { Ok(()) } else { self.settle().await }
     }
 
     async fn catch_up(&mut self) -> Result<(), Error> {

@@ -133,7 +133,10 @@ impl Real {
         for job in self.jobs.values() {
             for (name, group) in &job.groups {
                 for index in 0..group.count.unwrap_or(1) {
-                    if let Some(position) = slots.get(&(&job.namespace, &job.running_id, name, index)) {
+                    let latest = slots.get(&(&job.namespace, &job.running_id, name, index));
+                    if let Some(position) =
+                        latest.filter(|at| job.is_stopped || self.ledger.allocations[**at].is_wanted)
+                    {
                         self.ledger.allocations[*position].is_latest = true;
                         continue;
                     }

@@ -1,0 +1,48 @@
+//! The fake beside real Nomad. Both sides are measured inside one network namespace, which prints the two figures.
+
+use anyhow::{Context, Result};
+
+use super::{
+    Bench,
+    load::{Request, rate},
+    measure::{Server, in_turns, milliseconds, timed},
+    table::Target::AtLeast,
+};
+use crate::isolated::{self, Isolated, Work};
+
+pub fn migration(bench: &mut Bench) -> Result<()> {
+    let (fake, real) = figures(bench, Work::Migration, "1.9.7")?;
+    bench.table.ratio("`run migration` on real Nomad 1.9.7", real, "ms", ("simulated 1.9.7", fake), AtLeast(30.0));
+    Ok(())
+}
+
+pub fn jwks(bench: &mut Bench) -> Result<()> {
+    let (fake, real) = figures(bench, Work::JwksRate, "1.11.3")?;
+    bench.table.ratio("`serve nomad`, JWKS", fake, "requests/s", ("real Nomad 1.11.3", real), AtLeast(2.0));
+    Ok(())
+}
+
+fn figures(bench: &Bench, work: Work, release: &str) -> Result<(f64, f64)> {
+    let (_, printed) = timed(&mut isolated::command(&bench.understudy, work, &[release])?)?;
+    Ok(serde_json::from_str(&printed)?)
+}
+
+fn print(figures: (f64, f64)) -> Result<bool> {
+    println!("{}", serde_json::to_string(&figures)?);
+    Ok(true)
+}
+
+pub fn time_migration(isolated: &Isolated) -> Result<bool> {
+    let release = isolated.releases.first().context("no release")?;
+    let run = || isolated.understudy(&["run", "migration", "--nomad"]);
+    let real = isolated.nomad(release)?;
+    print(in_turns(5, || milliseconds(run().arg(release)), || milliseconds(run().arg(&real)))?)
+}
+
+pub fn load_jwks(isolated: &Isolated) -> Result<bool> {
+    let release = isolated.releases.first().context("no release")?;
+    let real = isolated.bare_nomad(release, None)?;
+    let fake = Server::start(&mut isolated.understudy(&["serve", "nomad", "--format", "json", "--nomad", release]))?;
+    let load = |url: &str| rate(url, 50_000, |_| Request::get("/.well-known/jwks.json"));
+    print(in_turns(5, || load(fake.url("nomad")), || load(&real.url))?)
+}

@@ -1,0 +1,109 @@
+//! Plays each scenario that needs Nomad on both, and compares outcomes and calls.
+
+use std::{collections::BTreeSet, ffi::OsStr};
+
+use anyhow::{Context, Result};
+use understudy_events::{Outcome, Played, Run};
+use understudy_scenario::{Action, Folder, Scenario};
+
+use super::{
+    agree,
+    calls::{differences, stories},
+};
+use crate::{bench::measure::median, build::repository, isolated::Isolated};
+
+const LEAST_SCENARIOS: usize = 20;
+/// Real Nomad mostly waits, for elections and for its batches of updates.
+const REAL_AT_ONCE: &str = "4";
+
+pub fn compare(isolated: &Isolated) -> Result<bool> {
+    let (candidates, mut holds) = (candidates()?, true);
+    let (mut agreeing, mut speeds) = (BTreeSet::new(), Vec::new());
+    for release in &isolated.releases {
+        let mut real = play(isolated, isolated.nomad(release)?, REAL_AT_ONCE, &candidates)?;
+        let skipped: Vec<_> = real.extract_if(.., |played| played.outcome == Outcome::Skipped).collect();
+        let names: Vec<_> = real.iter().map(|played| played.name.clone()).collect();
+        let (fake, mut count) = (play(isolated, release, "1", &names)?, 0);
+        for (fake, real) in fake.iter().zip(&real) {
+            if report(&format!("{} on {release}", real.name), fake, real) {
+                agreeing.insert(real.name.clone());
+                speeds.push((real.name.clone(), real.seconds / fake.seconds));
+                count += 1;
+            }
+        }
+        println!("Nomad {release}: {count} of {} scenarios agree; {} cannot be played", real.len(), skipped.len());
+        holds &= count > 0 && count == real.len();
+        if release == "1.9.7" {
+            holds &= catches_a_planted_fault(isolated, &real)?;
+        }
+    }
+    println!("{} different scenarios agree; at least {LEAST_SCENARIOS} must", agreeing.len());
+    let of_migration = speeds.iter().filter(|(name, _)| name == "migration").map(|(_, speed)| *speed).collect();
+    holds &= is_faster("on migration", of_migration, 30.0);
+    holds &= is_faster("at the median", speeds.into_iter().map(|(_, speed)| speed).collect(), 20.0);
+    Ok(holds && agreeing.len() >= LEAST_SCENARIOS)
+}
+
+/// The built-in scenarios that would start a real Nomad's clients or use its keyring.
+fn candidates() -> Result<Vec<String>> {
+    let root = repository().join("scenarios");
+    let files = walkdir::WalkDir::new(&root).into_iter().flatten().map(|entry| entry.into_path());
+    let files = files.filter(|path| path.extension() == Some("yaml".as_ref()));
+    let read = files.map(|path| Ok((path.strip_prefix(&root)?.to_owned(), std::fs::read_to_string(&path)?)));
+    let folder = Folder::of_files(read.collect::<Result<Vec<_>>>()?);
+    let mut names = Vec::new();
+    for path in folder.built_in_paths().filter(|path| !path.starts_with("setup")) {
+        let scenario = Scenario::load(&folder, path).map_err(|mistake| anyhow::anyhow!("{mistake}"))?;
+        if scenario.has_step(|it| matches!(it, Action::Deploy(_) | Action::RotateKey(_) | Action::ExpectKeys(_))) {
+            names.push(scenario.name);
+        }
+    }
+    Ok(names)
+}
+
+/// In order of name.
+fn play(isolated: &Isolated, nomad: impl AsRef<OsStr>, at_once: &str, names: &[String]) -> Result<Vec<Played>> {
+    let mut command = isolated.understudy(&["run", "--format", "json", "--jobs", at_once, "--nomad"]);
+    let output = command.arg(nomad).args(names).output()?;
+    let run: Run =
+        serde_json::from_slice(&output.stdout).with_context(|| String::from_utf8_lossy(&output.stderr).into_owned())?;
+    Ok(run.scenarios)
+}
+
+fn report(what: &str, fake: &Played, real: &Played) -> bool {
+    let ending = |played: &Played| {
+        let failure = played.failure.as_ref();
+        let failure = failure.map(|it| format!("line {}: expected {}, saw {}", it.line, it.expected, it.observed));
+        let why = failure.or(played.reason.clone()).unwrap_or_default();
+        format!("{} after {} expectations {why}", played.outcome.name(), played.expectations)
+    };
+    if !agree(what, &ending(fake), &ending(real)) {
+        return false;
+    }
+    let mut agrees = real.outcome == Outcome::Passed;
+    for difference in differences(&stories(fake), &stories(real)) {
+        match difference.race {
+            Some(race) => println!("race    {what}, {}: {}", difference.subject, race.reason),
+            None => agrees &= agree(&format!("{what}, {}", difference.subject), &difference.fake, &difference.real),
+        }
+    }
+    let verdict = if agrees { "agrees " } else { "FAILS  " };
+    println!("{verdict} {what} ({:.2} s simulated, {:.1} s real)", fake.seconds, real.seconds);
+    agrees
+}
+
+/// The profile of 1.9.0 deregisters with the service's token. `migration` passes on it, so only the calls can tell.
+fn catches_a_planted_fault(isolated: &Isolated, real: &[Played]) -> Result<bool> {
+    let real = real.iter().find(|played| played.name == "migration").context("migration was not played")?;
+    let planted = play(isolated, "1.9.0", "1", std::slice::from_ref(&real.name))?;
+    let found = differences(&stories(&planted[0]), &stories(real));
+    let is_caught = found.iter().any(|it| it.race.is_none() && it.fake.contains("deregister with login of"));
+    println!("A fake that deregisters with the wrong token {}", if is_caught { "is caught" } else { "IS NOT CAUGHT" });
+    Ok(is_caught)
+}
+
+fn is_faster(when: &str, speeds: Vec<f64>, target: f64) -> bool {
+    let speed = if speeds.is_empty() { 0.0 } else { median(speeds) };
+    println!("The fake is {speed:.0} times as fast {when}; the target is {target}");
+    speed >= target
+}
