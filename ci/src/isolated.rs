@@ -22,6 +22,7 @@ pub enum Work {
     Api,
     Filter,
     Migration,
+    Median,
     JwksRate,
 }
 
@@ -73,6 +74,7 @@ pub fn run(Args { work, understudy, releases }: Args) -> Result<bool> {
         Work::Api => conformance::nomad::api::compare(&isolated),
         Work::Filter => conformance::nomad::filter::compare(&isolated),
         Work::Migration => bench::real_nomad::time_migration(&isolated),
+        Work::Median => bench::real_nomad::time_scenarios(&isolated),
         Work::JwksRate => bench::real_nomad::load_jwks(&isolated),
     }
 }

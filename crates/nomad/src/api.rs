@@ -67,6 +67,7 @@ async fn answer(State(server): State<Server>, request: Request) -> Response {
             (_, Some(rest)) if let Some(id) = rest.strip_prefix("key/") => {
                 allow(&[Method::DELETE]).and_then(|()| server.remove(id, &parameters))
             }
+            (_, Some(_)) => allow(&[]).map(IntoResponse::into_response),
             _ => Ok(StatusCode::NOT_FOUND.into_response()),
         }
     };

@@ -40,7 +40,9 @@ pub(crate) fn obstacle(scenario: &Scenario, release: &semver::Version) -> Option
         Action::Login(login) if login.jwt.is_none() && login.with.as_ref().is_none_or(|it| it.issuer.is_none()) => {
             Some("sign a JWT for no workload".to_owned())
         }
-        action if needs_front(action) && has_tls(scenario) => Some("show or spoil requests behind its TLS".to_owned()),
+        fault @ Action::Fault(_) if needs_front(fault) && has_tls(scenario) => {
+            Some("be given faults behind its TLS".to_owned())
+        }
         _ => None,
     });
     let (time, groups) = (advanced(&scenario.steps), scenario.jobs.values().flat_map(|job| job.all_groups()));
@@ -95,6 +97,12 @@ fn needs_server(action: &Action) -> bool {
 impl Session {
     pub(crate) fn is_real(&self) -> bool {
         matches!(self.harness.nomad, NomadChoice::Real(_))
+    }
+
+    /// Why this one step is left out. The rest of its scenario does not depend on it.
+    pub(crate) fn unseen(&self, action: &Action) -> Option<String> {
+        let is_unseen = self.is_real() && needs_front(action) && has_tls(&self.scenario);
+        is_unseen.then(|| "requests behind real Nomad's TLS cannot be seen".to_owned())
     }
 
     /// The program to start before this action, if it is the first that needs real Nomad.

@@ -121,9 +121,8 @@ impl Session {
             line: step.at.line,
             setup: step.is_setup,
         });
-        if let Some(requires) = &step.requires
-            && let Some(reason) = self.unmet_requirement(requires).await?
-        {
+        let unmet = self.unmet_requirement(&step.requires.clone().unwrap_or_default()).await?;
+        if let Some(reason) = unmet.or_else(|| self.unseen(&step.action)) {
             self.emit(Kind::StepSkipped { reason });
             return Ok(Observed::default());
         }

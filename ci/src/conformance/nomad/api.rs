@@ -80,7 +80,7 @@ static MASKS: LazyLock<[(Regex, &str); 5]> = LazyLock::new(|| {
     [
         (r#"(?i)(Index"?: ?)[1-9]\d*"#, "$1<index>"),
         (r#"(Time":)[1-9]\d{18}"#, "$1<nanoseconds>"),
-        (r#""n":"[\w-]{342}""#, r#""n":<2048 bits>"#),
+        (r#""n":"[A-Za-z0-9_-]{342}""#, r#""n":<2048 bits>"#),
         (r"\d{4}-\d\d-\d\dT[\d:]{8}Z", "<time>"),
         (r"(?m)^[0-9a-f]{8} ", "<short id> "),
     ]

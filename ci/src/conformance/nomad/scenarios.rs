@@ -10,24 +10,23 @@ use super::{
     agree,
     calls::{differences, stories},
 };
-use crate::{bench::measure::median, build::repository, isolated::Isolated};
+use crate::{build::repository, isolated::Isolated};
 
 const LEAST_SCENARIOS: usize = 20;
 /// Real Nomad mostly waits, for elections and for its batches of updates.
-const REAL_AT_ONCE: &str = "4";
+const AT_ONCE: &str = "4";
 
 pub fn compare(isolated: &Isolated) -> Result<bool> {
     let (candidates, mut holds) = (candidates()?, true);
-    let (mut agreeing, mut speeds) = (BTreeSet::new(), Vec::new());
+    let mut agreeing = BTreeSet::new();
     for release in &isolated.releases {
-        let mut real = play(isolated, isolated.nomad(release)?, REAL_AT_ONCE, &candidates)?;
+        let mut real = play(isolated, isolated.nomad(release)?, AT_ONCE, &candidates)?;
         let skipped: Vec<_> = real.extract_if(.., |played| played.outcome == Outcome::Skipped).collect();
         let names: Vec<_> = real.iter().map(|played| played.name.clone()).collect();
-        let (fake, mut count) = (play(isolated, release, "1", &names)?, 0);
+        let (fake, mut count) = (play(isolated, release, AT_ONCE, &names)?, 0);
         for (fake, real) in fake.iter().zip(&real) {
             if report(&format!("{} on {release}", real.name), fake, real) {
                 agreeing.insert(real.name.clone());
-                speeds.push((real.name.clone(), real.seconds / fake.seconds));
                 count += 1;
             }
         }
@@ -38,9 +37,6 @@ pub fn compare(isolated: &Isolated) -> Result<bool> {
         }
     }
     println!("{} different scenarios agree; at least {LEAST_SCENARIOS} must", agreeing.len());
-    let of_migration = speeds.iter().filter(|(name, _)| name == "migration").map(|(_, speed)| *speed).collect();
-    holds &= is_faster("on migration", of_migration, 30.0);
-    holds &= is_faster("at the median", speeds.into_iter().map(|(_, speed)| speed).collect(), 20.0);
     Ok(holds && agreeing.len() >= LEAST_SCENARIOS)
 }
 
@@ -62,7 +58,7 @@ fn candidates() -> Result<Vec<String>> {
 }
 
 /// In order of name.
-fn play(isolated: &Isolated, nomad: impl AsRef<OsStr>, at_once: &str, names: &[String]) -> Result<Vec<Played>> {
+pub fn play(isolated: &Isolated, nomad: impl AsRef<OsStr>, at_once: &str, names: &[String]) -> Result<Vec<Played>> {
     let mut command = isolated.understudy(&["run", "--format", "json", "--jobs", at_once, "--nomad"]);
     let output = command.arg(nomad).args(names).output()?;
     let run: Run =
@@ -75,7 +71,7 @@ fn report(what: &str, fake: &Played, real: &Played) -> bool {
         let failure = played.failure.as_ref();
         let failure = failure.map(|it| format!("line {}: expected {}, saw {}", it.line, it.expected, it.observed));
         let why = failure.or(played.reason.clone()).unwrap_or_default();
-        format!("{} after {} expectations {why}", played.outcome.name(), played.expectations)
+        format!("{} {why}", played.outcome.name())
     };
     if !agree(what, &ending(fake), &ending(real)) {
         return false;
@@ -88,7 +84,7 @@ fn report(what: &str, fake: &Played, real: &Played) -> bool {
         }
     }
     let verdict = if agrees { "agrees " } else { "FAILS  " };
-    println!("{verdict} {what} ({:.2} s simulated, {:.1} s real)", fake.seconds, real.seconds);
+    println!("{verdict} {what} ({} expectations simulated, {} real)", fake.expectations, real.expectations);
     agrees
 }
 
@@ -100,10 +96,4 @@ fn catches_a_planted_fault(isolated: &Isolated, real: &[Played]) -> Result<bool>
     let is_caught = found.iter().any(|it| it.race.is_none() && it.fake.contains("deregister with login of"));
     println!("A fake that deregisters with the wrong token {}", if is_caught { "is caught" } else { "IS NOT CAUGHT" });
     Ok(is_caught)
-}
-
-fn is_faster(when: &str, speeds: Vec<f64>, target: f64) -> bool {
-    let speed = if speeds.is_empty() { 0.0 } else { median(speeds) };
-    println!("The fake is {speed:.0} times as fast {when}; the target is {target}");
-    speed >= target
 }

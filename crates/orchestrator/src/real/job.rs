@@ -10,7 +10,8 @@ use understudy_scenario::{ConsulBlock, Group, Identity, Job, JobType, Read, Serv
 
 /// The signal on which a task exits as though its work were done.
 pub(super) const FINISH: &str = "SIGUSR1";
-const IDLE: &str = "trap 'kill $!; exit 0' USR1 INT TERM; sleep 86400 & wait";
+/// Like most programs it takes a moment to exit. One that took none could be logged out before it is deregistered.
+const IDLE: &str = "trap 'kill $!; sleep 0.3; exit 0' USR1 INT TERM; sleep 86400 & wait";
 
 pub(super) fn render(id: &str, job: &Job) -> Value {
     let groups: Vec<_> = job.all_groups().iter().map(|(name, it)| group(name, it, is_batch(job))).collect();

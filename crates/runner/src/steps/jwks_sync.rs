@@ -58,7 +58,12 @@ impl Session {
         let (sync, now) = (self.sync.as_ref()?, self.clock.now());
         let fault_ends = self.record.fault_ends.iter().copied().filter(|end| *end > sync.last_poll);
         let key_event = self.issuer().keyring(|keyring| keyring.next_event());
-        let change = (sync.passes_left > 0).then_some(now).into_iter().chain(key_event).chain(fault_ends).min()?;
+        let change = (sync.passes_left > 0 || self.is_real())
+            .then_some(now)
+            .into_iter()
+            .chain(key_event)
+            .chain(fault_ends)
+            .min()?;
         let wait = change.max(now).duration_since(sync.last_poll).unsigned_abs().as_nanos().max(1);
         sync.last_poll.checked_add(Duration::from_nanos_u128(wait.next_multiple_of(sync.every.as_nanos()))).ok()
     }
