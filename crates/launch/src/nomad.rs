@@ -178,6 +178,10 @@ fn open_scratch() -> Result<Scratch, Error> {
     let scratch = Scratch::create()?;
     let home = home(&scratch);
     let open = || {
+        let is_closed = |folder: &&Path| folder.metadata().is_ok_and(|it| it.permissions().mode() & 0o001 == 0);
+        if let Some(folder) = scratch.path().ancestors().skip(1).find(is_closed).filter(|_| is_root()) {
+            return Err(io::Error::other(format!("Nomad runs as `nobody`, who may not enter {}", folder.display())));
+        }
         fs::create_dir(&home)?;
         set_mode(&home, 0o700)?;
         hand_over(&home)?;

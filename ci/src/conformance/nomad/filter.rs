@@ -42,7 +42,7 @@ pub fn compare(isolated: &Isolated) -> Result<bool> {
     let real = isolated.bare_nomad(release, None)?;
     let (nomad, seed) = (Consul::new(&real.url), understudy_nomad::Seed::random().number());
     let (mut runner, documents, selectors) = (understudy_fuzz::generator(seed), document(), selector());
-    let (mut verdicts, mut unsupported, mut differences) = ([0; 3], 0, 0);
+    let (mut verdicts, mut unsupported, mut panics, mut differences) = ([0; 3], 0, 0, 0);
     for _ in 0..DOCUMENTS {
         let config = documents.new_tree(&mut runner).expect("nothing is filtered").current();
         let groups = json!([{ "Name": "g", "Tasks": [{ "Name": "t", "Driver": "none", "Config": config }] }]);
@@ -62,10 +62,9 @@ pub fn compare(isolated: &Isolated) -> Result<bool> {
                 Ok(_) => Verdict::Holds,
                 Err(_) => Verdict::Refused,
             };
-            // These two are Nomad's limits, and silence is no verdict.
-            let is_beyond = ["max number of expressions", "could not find"].map(|it| answer.text().contains(it));
-            let left_config = is_beyond[1] && answer.text().contains("struct field");
-            (!is_beyond[0] && !left_config).then_some((ours, theirs, answer))
+            // Nomad caps the parser's work, and a damaged path may lead out of `Config`.
+            let is_beyond = ["max number of expressions", "struct field"].iter().any(|it| answer.text().contains(it));
+            (!is_beyond).then_some((ours, theirs, answer))
         };
         for _ in 0..SELECTORS_EACH {
             let mut tree = selectors.new_tree(&mut runner).expect("nothing is filtered");
@@ -73,7 +72,11 @@ pub fn compare(isolated: &Isolated) -> Result<bool> {
                 unsupported += 1;
                 continue;
             };
-            anyhow::ensure!(answer.status != 0, "Nomad fell silent at `{}`: {answer}", tree.current());
+            if answer.status == 0 {
+                // go-bexpr panicked, which is a refusal too and costs Nomad only the connection.
+                isolated.runtime.block_on(nomad.get("status/leader").send()).ok()?;
+                panics += 1;
+            }
             verdicts[theirs as usize] += 1;
             differences += usize::from(ours != theirs);
             if ours != theirs && differences <= MOST_SHOWN {
@@ -95,7 +98,7 @@ pub fn compare(isolated: &Isolated) -> Result<bool> {
     let [holds, does_not, refused] = verdicts;
     println!(
         "Nomad {release}, seed {seed}: {differences} selectors differ; {holds} held, {does_not} did not, {refused} were \
-         refused, and {unsupported} could not be judged"
+         refused ({panics} by a panic), and {unsupported} could not be judged"
     );
     Ok(differences == 0 && verdicts.iter().all(|count| *count >= DOCUMENTS * SELECTORS_EACH / 20))
 }

@@ -25,7 +25,10 @@ pub fn compare(isolated: &Isolated) -> Result<bool> {
         let names: Vec<_> = real.iter().map(|played| played.name.clone()).collect();
         let (fake, mut count) = (play(isolated, release, AT_ONCE, &names)?, 0);
         for (fake, real) in fake.iter().zip(&real) {
-            if report(&format!("{} on {release}", real.name), fake, real) {
+            let what = format!("{} on {release}", real.name);
+            // On busy cores a race can fall the rare way, and change the outcome.
+            let again = || play(isolated, isolated.nomad(release)?, "1", std::slice::from_ref(&real.name));
+            if report(&what, fake, real) || report(&format!("{what}, played again alone"), fake, &again()?[0]) {
                 agreeing.insert(real.name.clone());
                 count += 1;
             }

@@ -78,14 +78,20 @@ impl Agent {
         self.own = own.collect();
     }
 
-    pub async fn fingerprint(&mut self) {
+    async fn fingerprint(&mut self) {
         self.has_fingerprint = self.send(None, self.consul.get("agent/self")).await.1.is_ok();
     }
 
-    /// Deregisters the agent itself. Its workloads stay, and what it meant to deregister is forgotten.
+    /// Deregisters the agent itself, even if it never got registered. Its workloads stay, and what it meant to
+    /// deregister is forgotten.
     pub async fn shut_down(&mut self) {
-        self.leaving.extend(self.own.drain(..).map(|(id, registration, _)| (id, registration)));
-        self.sync(Vec::new()).await;
+        let own = std::mem::take(&mut self.own);
+        if self.has_fingerprint {
+            self.sync(Vec::new()).await;
+            for (id, ..) in own {
+                self.send(None, self.consul.put("agent/service/deregister").named(&id)).await;
+            }
+        }
         self.leaving.clear();
     }
 
@@ -95,7 +101,12 @@ impl Agent {
 
     /// One pass of Nomad's sync loop: list, remove, add what is missing, list the checks.
     pub async fn sync(&mut self, mut wanted: Vec<(String, Registration)>) {
-        let Some(present) = self.list("agent/services").await else {
+        if !self.has_fingerprint && self.is_behind {
+            self.fingerprint().await;
+        }
+        // The loop begins only once Consul has said what it is.
+        let present = if self.has_fingerprint { self.list("agent/services").await } else { None };
+        let Some(present) = present else {
             self.is_behind = true;
             return;
         };

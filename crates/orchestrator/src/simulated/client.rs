@@ -80,9 +80,6 @@ impl Client {
 
     pub async fn notice(&mut self, stimulus: &Stimulus) {
         let passed = if let Stimulus::TimePassed(passed) = stimulus { *passed } else { Duration::ZERO };
-        if !self.agent.has_fingerprint {
-            self.agent.fingerprint().await;
-        }
         if self.agent.is_behind || passed >= SYNC_INTERVAL {
             self.sync().await;
         }
