@@ -3,8 +3,8 @@
 mod bench;
 mod build;
 mod conformance;
-mod nightly;
 mod isolated;
+mod nightly;
 mod tools;
 
 use std::process::ExitCode;

@@ -7,7 +7,8 @@ use crate::program::repository;
 /// The names of tests, of scenarios, and after `conformance/` of its scenarios and parts.
 fn witnesses() -> HashSet<String> {
     let mut names = HashSet::new();
-    let files = ["ci", "crates", "scenarios", "tests"].into_iter().flat_map(|it| walkdir::WalkDir::new(repository().join(it)));
+    let files =
+        ["ci", "crates", "scenarios", "tests"].into_iter().flat_map(|it| walkdir::WalkDir::new(repository().join(it)));
     for path in files.flatten().map(walkdir::DirEntry::into_path) {
         let (stem, text) = (path.file_stem().unwrap().display(), fs::read_to_string(&path).unwrap_or_default());
         let lies_in = |folder: &str| path.strip_prefix(repository()).unwrap().starts_with(Path::new(folder));
@@ -19,7 +20,8 @@ fn witnesses() -> HashSet<String> {
                 names.extend(parts.map(|(part, _)| format!("conformance/{part}")));
             }
             Some("rs") => {
-                let tests = text.split("#[").filter(|rest| rest.starts_with("test]") || rest.starts_with("tokio::test"));
+                let tests =
+                    text.split("#[").filter(|rest| rest.starts_with("test]") || rest.starts_with("tokio::test"));
                 names.extend(tests.filter_map(|rest| Some(rest.split_once("fn ")?.1.split_once('(')?.0.to_owned())));
             }
             _ => {}

@@ -35,7 +35,9 @@ fn a_path_that_is_not_nomad_exits_3_with_what_it_printed() {
 
 #[test]
 fn a_nomad_that_fails_to_start_exits_3_with_the_end_of_its_log_and_leaves_nothing() {
-    let agent = format!("{STRAY}\ngrep -h 'denylist\\|update_check' $3; echo user $(id -u), checkpoint $CHECKPOINT_DISABLE; exit 9");
+    let agent = format!(
+        "{STRAY}\ngrep -h 'denylist\\|update_check' $3; echo user $(id -u), checkpoint $CHECKPOINT_DISABLE; exit 9"
+    );
     let sandbox = with_impostor("1.9.7", &agent);
     let ended = sandbox.run(&["run", "migration", "--nomad", "./nomad"]);
     ended.assert(3, &["exit status: 9", "env_aws,env_gce,env_azure", "disable_update_check = true", "checkpoint 1"]);
@@ -48,7 +50,8 @@ fn clean_ends_what_outlived_a_killed_run_and_spares_a_live_one() {
     let sandbox = with_impostor("1.9.7", &format!("{STRAY}\nexec sleep 600"));
     let strays = || {
         let is_stray = |pid: &rustix::process::Pid| {
-            fs::read_to_string(format!("/proc/{}/cmdline", pid.as_raw_pid())).is_ok_and(|it| it.starts_with("sh\0-c\0sleep"))
+            fs::read_to_string(format!("/proc/{}/cmdline", pid.as_raw_pid()))
+                .is_ok_and(|it| it.starts_with("sh\0-c\0sleep"))
         };
         sandbox.processes().into_iter().filter(is_stray).count()
     };
