@@ -31,7 +31,8 @@ pub fn stories(played: &Played) -> Stories {
     let mut add = |subject, allocation, line: String| {
         let story = sequences.entry((subject, allocation)).or_default();
         // A second login or logout is never a retry.
-        if story.last() != Some(&line) || line.starts_with("POST") {
+        let is_retry = story.last() == Some(&line) || (line.starts_with(DEREGISTER) && story.contains(&line));
+        if !is_retry || line.starts_with("POST") {
             story.push(line);
         }
     };
@@ -122,7 +123,7 @@ mod tests {
         let races =
             |calls| differences(&fake, &play("b", calls)).iter().map(|it| it.race.is_some()).collect::<Vec<_>>();
         let cases = [
-            (vec![login, register, register, leave, logout], vec![]),
+            (vec![login, register, register, leave, logout, leave], vec![]),
             (vec![login, register, logout, leave], vec![true]),
             (vec![login, register, (leave.0, "own"), logout], vec![false]),
             (vec![register, login, leave, logout], vec![false]),

@@ -11,7 +11,7 @@ use proptest::{
     strategy::ValueTree,
 };
 use serde_json::{Value, json};
-use understudy_consul::Consul;
+use understudy_consul::{Answer, Consul};
 use understudy_selector::{Dialect, ErrorKind, Selector};
 
 use super::agree;
@@ -19,7 +19,8 @@ use crate::isolated::Isolated;
 
 const DOCUMENTS: usize = 200;
 const SELECTORS_EACH: usize = 50;
-const MOST_SHOWN: usize = 10;
+/// Enough to meet every order that matters in two nested maps.
+const REPEATS: usize = 1000;
 const ROOT: &str = "TaskGroups.0.Tasks.0.Config";
 const NAMES: &[&str] = &["a", "b", "l", "a/b"];
 const WORDS: &[&str] = &["", "web", "Web", "web-api", "a", "42", "true", "é", "/a", "a.b"];
@@ -37,70 +38,113 @@ enum Verdict {
     Refused,
 }
 
+/// The model's verdict on one selector, and Nomad's.
+struct Judged {
+    text: String,
+    ours: Verdict,
+    theirs: Verdict,
+    answer: Answer,
+    /// Nomad also gave another verdict.
+    varies: bool,
+}
+
+struct Judge<'a> {
+    isolated: &'a Isolated,
+    nomad: &'a Consul,
+    job: Value,
+}
+
 pub fn compare(isolated: &Isolated) -> Result<bool> {
     let release = &isolated.releases[0];
     let real = isolated.bare_nomad(release, None)?;
     let (nomad, seed) = (Consul::new(&real.url), understudy_nomad::Seed::random().number());
     let (mut runner, documents, selectors) = (understudy_fuzz::generator(seed), document(), selector());
-    let (mut verdicts, mut unsupported, mut panics, mut differences) = ([0; 3], 0, 0, 0);
+    let mut all = Vec::new();
     for _ in 0..DOCUMENTS {
         let config = documents.new_tree(&mut runner).expect("nothing is filtered").current();
         let groups = json!([{ "Name": "g", "Tasks": [{ "Name": "t", "Driver": "none", "Config": config }] }]);
         let job = json!({ "ID": "data", "Type": "batch", "ParameterizedJob": {}, "TaskGroups": groups });
         isolated.runtime.block_on(nomad.put("jobs").json(&json!({ "Job": job })).send()).ok()?;
-        // The model's verdict and Nomad's, unless the model cannot tell.
-        let judge = |text: &str| {
-            let ours = match Selector::parse(text, Dialect::Later).and_then(|selector| selector.evaluate(&job)) {
-                Ok(true) => Verdict::Holds,
-                Ok(false) => Verdict::DoesNotHold,
-                Err(error) if error.kind == ErrorKind::Unsupported => return None,
-                Err(_) => Verdict::Refused,
-            };
-            let answer = isolated.runtime.block_on(nomad.get("jobs").query("filter", text).send());
-            let theirs = match answer.json::<Vec<Value>>() {
-                Ok(jobs) if jobs.is_empty() => Verdict::DoesNotHold,
-                Ok(_) => Verdict::Holds,
-                Err(_) => Verdict::Refused,
-            };
-            // Nomad caps the parser's work, and a damaged path may lead out of `Config`.
-            let is_beyond = ["max number of expressions", "struct field"].iter().any(|it| answer.text().contains(it));
-            (!is_beyond).then_some((ours, theirs, answer))
-        };
+        let judge = Judge { isolated, nomad: &nomad, job };
         for _ in 0..SELECTORS_EACH {
-            let mut tree = selectors.new_tree(&mut runner).expect("nothing is filtered");
-            let Some((ours, theirs, answer)) = judge(&tree.current()) else {
-                unsupported += 1;
-                continue;
-            };
-            if answer.status == 0 {
-                // go-bexpr panicked, which is a refusal too and costs Nomad only the connection.
-                isolated.runtime.block_on(nomad.get("status/leader").send()).ok()?;
-                panics += 1;
-            }
-            verdicts[theirs as usize] += 1;
-            differences += usize::from(ours != theirs);
-            if ours != theirs && differences <= MOST_SHOWN {
-                let mut smallest = (tree.current(), ours, theirs, answer);
-                let mut has_more = tree.simplify();
-                while has_more {
-                    let differing = judge(&tree.current()).filter(|(ours, theirs, _)| ours != theirs);
-                    has_more = differing.is_some();
-                    smallest =
-                        differing.map_or(smallest, |(ours, theirs, answer)| (tree.current(), ours, theirs, answer));
-                    has_more = if has_more { tree.simplify() } else { tree.complicate() };
-                }
-                let (text, ours, theirs, answer) = smallest;
+            let tree = selectors.new_tree(&mut runner).expect("nothing is filtered");
+            let Some(judged) = judge.judge(tree.current()) else { continue };
+            if judged.differs() {
+                let Judged { text, ours, theirs, answer, .. } = judge.shrink(tree, judged);
                 let reason = if answer.is_ok() { String::new() } else { answer.to_string() };
-                agree(&format!("`{text}` on {config}"), &format!("{ours:?}"), &format!("{theirs:?} {reason}"));
+                println!("Nomad {release}, seed {seed}:");
+                return Ok(agree(
+                    &format!("`{text}` on {config}"),
+                    &format!("{ours:?}"),
+                    &format!("{theirs:?} {reason}"),
+                ));
             }
+            all.push(judged);
         }
     }
+    // Silence counted as a refusal, which it is only from a server that lives.
+    isolated.runtime.block_on(nomad.get("status/leader").send()).ok()?;
+    let count = |wanted: &dyn Fn(&Judged) -> bool| all.iter().filter(|it| wanted(it)).count();
+    let verdicts = [Verdict::Holds, Verdict::DoesNotHold, Verdict::Refused].map(|kind| count(&|it| it.theirs == kind));
     let [holds, does_not, refused] = verdicts;
     println!(
-        "Nomad {release}, seed {seed}: {differences} selectors differ; {holds} held, {does_not} did not, {refused} were \
-         refused ({panics} by a panic), and {unsupported} could not be judged"
+        "Nomad {release}, seed {seed}: {} selectors agree; {holds} held, {does_not} did not, and {refused} were refused, \
+         {} of them by a panic in go-bexpr. {} more could not be judged.\n\
+         race    {} verdicts varied, because `any` and `all` visit a map in Go's random order",
+        all.len(),
+        count(&|it| it.answer.status == 0),
+        DOCUMENTS * SELECTORS_EACH - all.len(),
+        count(&|it| it.varies),
     );
-    Ok(differences == 0 && verdicts.iter().all(|count| *count >= DOCUMENTS * SELECTORS_EACH / 20))
+    Ok(verdicts.iter().all(|count| *count >= DOCUMENTS * SELECTORS_EACH / 20))
+}
+
+impl Judged {
+    fn differs(&self) -> bool {
+        self.ours != self.theirs
+    }
+}
+
+impl Judge<'_> {
+    /// `None` where either side has no verdict on the dialect.
+    fn judge(&self, text: String) -> Option<Judged> {
+        let ours = match Selector::parse(&text, Dialect::Later).and_then(|selector| selector.evaluate(&self.job)) {
+            Ok(true) => Verdict::Holds,
+            Ok(false) => Verdict::DoesNotHold,
+            Err(error) if error.kind == ErrorKind::Unsupported => return None,
+            Err(_) => Verdict::Refused,
+        };
+        let first = self.ask(&text);
+        // Nomad caps the parser's work, and a damaged path may lead out of `Config`.
+        if ["max number of expressions", "struct field"].iter().any(|it| first.1.text().contains(it)) {
+            return None;
+        }
+        let may_vary = first.0 != ours && text.contains(" as ");
+        let again =
+            (0..if may_vary { REPEATS } else { 0 }).map(|_| self.ask(&text)).find(|(theirs, _)| *theirs == ours);
+        let (varies, (theirs, answer)) = (again.is_some(), again.unwrap_or(first));
+        Some(Judged { text, ours, theirs, answer, varies })
+    }
+
+    fn ask(&self, text: &str) -> (Verdict, Answer) {
+        let answer = self.isolated.runtime.block_on(self.nomad.get("jobs").query("filter", text).send());
+        let verdict = match answer.json::<Vec<Value>>() {
+            Ok(jobs) if jobs.is_empty() => Verdict::DoesNotHold,
+            Ok(_) => Verdict::Holds,
+            Err(_) => Verdict::Refused,
+        };
+        (verdict, answer)
+    }
+
+    fn shrink(&self, mut tree: impl ValueTree<Value = String>, mut smallest: Judged) -> Judged {
+        let mut has_more = tree.simplify();
+        while has_more {
+            let differing = self.judge(tree.current()).filter(Judged::differs);
+            has_more = if differing.is_some() { tree.simplify() } else { tree.complicate() };
+            smallest = differing.unwrap_or(smallest);
+        }
+        smallest
+    }
 }
 
 fn document() -> impl Strategy<Value = Value> {
