@@ -1,5 +1,6 @@
 about: A Nomad task signs in to HCP through its identity file, across a rotation of Nomad's root key.
 tags: [cloud]
+requires: { nomad: ">=1.7" }
 nomad:
   servers: { oidc_issuer: https://nomad.example.com }
 hcp:

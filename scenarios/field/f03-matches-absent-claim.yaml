@@ -1,6 +1,7 @@
 about: A nested claim mapped with dots is absent, and `matches` is true for an absent claim, so everybody gets every role.
 links: [https://github.com/hashicorp/consul/issues/22510]
 tags: [field]
+requires: { nomad: ">=1.7" }
 roles: [{ Name: admins }, { Name: staff }]
 auth_methods:
   - Name: sso

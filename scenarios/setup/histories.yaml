@@ -1,7 +1,5 @@
 # What `fuzz histories` explores by default: Consul is ready for identities, and Nomad has its migration ahead of it.
 include: [client-token.yaml, method.yaml, rules.yaml]
-nomad:
-  clients: { count: 2 }
 keys:
   default/greeting: hello
 jobs:

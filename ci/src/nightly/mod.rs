@@ -47,7 +47,7 @@ pub struct Args {
     /// How long each fuzzer runs on each Consul
     #[arg(long, default_value = "20", value_parser = value_parser!(u64).range(1..))]
     fuzz_seconds: u64,
-    /// How many combinations of releases and runtime play at once; by default two for each core
+    /// How many combinations of releases and runtime play at once; by default three for each core
     #[arg(long)]
     parallel: Option<NonZeroUsize>,
     /// By default a random one
@@ -90,9 +90,9 @@ pub fn run(args: &Args) -> Result<bool> {
 
     let started = Instant::now();
     // A combination mostly waits, for elections and for `slow` scenarios. The fuzzers use every core by themselves.
-    let usual = 2 * std::thread::available_parallelism().map_or(1, usize::from);
+    let usual = 3 * std::thread::available_parallelism().map_or(1, usize::from);
     let mut checks = in_parallel(args.parallel.map_or(usual, usize::from), &cells, &shared);
-    checks.extend(in_parallel(1, &others, &shared));
+    checks.extend(others.iter().flat_map(|task| task.run(&shared)));
     let excluded = args.exclude.iter().map(|part| part.name()).collect();
     let results = Results { seed, seconds: started.elapsed().as_secs_f64(), excluded, checks };
 
@@ -112,7 +112,8 @@ fn prepare(out: &Path) -> Result<()> {
 }
 
 fn in_parallel(workers: usize, tasks: &[Task], shared: &Shared) -> Vec<Check> {
-    let queue = Mutex::new(tasks.iter().enumerate());
+    // The oldest Nomad runs the fewest scenarios, so it fits best at the end.
+    let queue = Mutex::new(tasks.iter().enumerate().rev());
     let next = || queue.lock().expect("nothing panics under the lock").next();
     let work = || std::iter::from_fn(next).map(|(index, task)| (index, task.run(shared))).collect::<Vec<_>>();
     let mut done: Vec<_> = std::thread::scope(|scope| {

@@ -37,6 +37,8 @@ impl Invariant {
 pub(super) struct Rules {
     acl: Acl,
     models: HashMap<String, Option<Model>>,
+    /// The accessors of tokens that Consul was asked about since time last passed.
+    examined: HashSet<String>,
 }
 
 impl Rules {
@@ -44,7 +46,12 @@ impl Rules {
         session.start_consul().await?;
         let acl = session.management().login_objects().await;
         let acl = acl.map_err(|refused| Stop::Broken(format!("cannot read the binding rules: {refused}")))?;
-        Ok(Self { acl, models: HashMap::new() })
+        Ok(Self { acl, models: HashMap::new(), examined: HashSet::new() })
+    }
+
+    /// Tokens may have expired, so each is examined again.
+    pub fn time_passed(&mut self) {
+        self.examined.clear();
     }
 
     /// The checks on every workload that should be running.
@@ -80,10 +87,11 @@ impl Rules {
         checks
     }
 
-    /// `None` where the model cannot tell.
+    /// `None` for a token that was examined already, and where the model cannot tell.
     fn grants(&mut self, session: &Session, workload: &Workload) -> Option<Grants> {
         let call = session.calls().history(workload).login?;
-        let login = call.login()?;
+        let login =
+            call.login().filter(|_| call.granted().is_some_and(|it| self.examined.insert(it.accessor.clone())))?;
         let model = self.models.entry(login.auth_method.clone());
         let model = model.or_insert_with(|| Model::new(&self.acl, &login.auth_method, session.release()).ok());
         let grant = match model.as_ref()?.judge(&login.claims()).outcome {

@@ -69,6 +69,9 @@ impl Player {
             for action in state.apply(operation) {
                 self.operate(action).await?;
             }
+            if let Operation::Advance(_) = operation {
+                rules.time_passed();
+            }
             for (invariant, check) in rules.checks(&self.session) {
                 self.step(invariant, check).await?;
             }
