@@ -76,12 +76,12 @@ fn a_part_that_cannot_run_fails_the_run_unless_it_is_excluded() {
 }
 
 #[test]
-fn a_fuzzers_counts_are_kept() {
+fn both_fuzzers_counts_are_kept() {
     let nights = Nights::new();
-    nights.run("--out night --fuzz-seconds 1 --exclude scenarios,container,conformance,fuzz-selectors", 0);
+    nights.run("--out night --fuzz-seconds 1 --exclude scenarios,container,conformance", 0);
     assert_holds(
         &nights.read("night/README.md"),
-        &["[fuzz-histories](reports/fuzz-histories-process.json)", "0 disag"],
+        &["[fuzz-histories](reports/fuzz-histories-process.json)", "[fuzz-selectors]", "0 disag"],
     );
 }
 

@@ -18,9 +18,9 @@ fn finds(sandbox: &Sandbox, flags: &str, invariant: &str, step: &str, words: &st
 
     let saved = std::fs::read_to_string(sandbox.home.path().join(report["saved"][0].as_str().unwrap())).unwrap();
     let steps = saved.split_once("\nsteps:\n").unwrap().1;
-    // `check` plants services for templates to find. They are set-up, but no section holds them.
-    let count = steps.lines().filter(|line| line.starts_with("- ") && !line.contains("register_service")).count();
-    assert!(count <= 6 && steps.contains(step), "{saved}");
+    assert!(finding["steps"].as_array().unwrap().len() <= 6 && steps.contains(step), "{saved}");
+    // A user's set-up may have steps of its own.
+    assert!(flags.contains("--setup") || steps.lines().filter(|line| line.starts_with("- ")).count() <= 6, "{saved}");
     let replay: Vec<_> = report["replay"].as_str().unwrap().split(' ').skip(1).collect();
     sandbox.run(&replay).assert(1, &[finding["failure"]["expected"].as_str().unwrap(), words]);
     sandbox.assert_nothing_is_left();

@@ -51,6 +51,15 @@ fn junit_tells_the_four_outcomes_and_repetitions_apart() {
 }
 
 #[test]
+fn a_long_scenario_is_cut_in_the_middle_and_keeps_its_failure() {
+    let sandbox = Sandbox::new();
+    let steps = "  - repeat: { times: 500, steps: [{ advance: { by: 200h } }] }\n  - expect_keys: { active: K1 }";
+    sandbox.play(&format!("about: Eleven years pass.\nsteps:\n{steps}"), &REPORTS).assert(1, &[]);
+    let [html, _] = reports(&sandbox);
+    assert_holds(&html, &["303 steps left out", "rows of earlier keys are left out", "<b>Step 502 failed"]);
+}
+
+#[test]
 fn markup_in_names_stays_text() {
     let sandbox = Sandbox::new();
     let story = LOCK_OUT.replace("invoices", "'<script>'").replace("about: ", "about: </p><script>]]> ");
