@@ -117,6 +117,11 @@ impl Request {
         Self { body: Some(body.into()), ..self }
     }
 
+    pub fn within(mut self, timeout: Duration) -> Self {
+        self.consul.timeout = timeout;
+        self
+    }
+
     pub fn header(mut self, name: &str, value: &str) -> Self {
         self.headers.push((name.to_owned(), value.to_owned()));
         self

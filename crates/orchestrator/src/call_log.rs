@@ -3,11 +3,11 @@
 use std::{
     collections::{BTreeMap, HashMap},
     sync::Arc,
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
-use understudy_consul::{Answer, Request, Token};
+use understudy_consul::{Answer, Consul, Request, Token};
 
 use crate::{Call, Caller, Purpose, Workload};
 
@@ -16,6 +16,7 @@ pub struct CallLog(Arc<Mutex<Pages>>);
 
 #[derive(Default)]
 struct Pages {
+    timeout: Option<Duration>,
     unread: Vec<Arc<Call>>,
     histories: HashMap<Arc<Workload>, History>,
     logins: HashMap<Token, Arc<Call>>,
@@ -33,6 +34,11 @@ pub struct History {
 }
 
 impl CallLog {
+    /// How long each call from now on may take. Real Nomad would wait for good, which a run must not.
+    pub fn set_timeout(&self, timeout: Duration) {
+        self.0.lock().timeout = Some(timeout);
+    }
+
     /// Sends a request and records it.
     pub async fn send(
         &self,
@@ -40,6 +46,7 @@ impl CallLog {
         workload: Option<&Arc<Workload>>,
         request: Request,
     ) -> (Arc<Call>, Answer) {
+        let request = request.within(self.0.lock().timeout.unwrap_or(Consul::TIMEOUT));
         let sent = Instant::now();
         let answer = request.send().await;
         (self.record(Call::new(sent, caller, workload, &request, &answer)), answer)

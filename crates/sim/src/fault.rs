@@ -105,6 +105,10 @@ impl Faults {
         self.0.extract_if(.., |active| ended(active)).for_each(|active| active.lifted.cancel());
     }
 
+    pub fn would_hang(&self) -> bool {
+        self.0.iter().any(|active| active.fault.effect == Effect::Hang)
+    }
+
     pub fn close_the_port(&self) -> bool {
         self.0.iter().any(|active| {
             matches!(active.fault, Fault { effect: Effect::Refuse, route: None, count: None, duration: _ })

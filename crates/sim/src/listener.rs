@@ -122,6 +122,11 @@ impl Listener {
         });
     }
 
+    /// Whether a fault may be holding requests.
+    pub fn is_hanging(&self) -> bool {
+        self.0.state.lock().faults.would_hang()
+    }
+
     /// Ends the faults on one route, or all of them.
     pub fn lift(&self, route: Option<&str>) {
         self.0.change(|state| state.faults.lift(route));

@@ -163,3 +163,16 @@ fn each_slow_twin_differs_only_in_waiting() {
         assert_eq!(read(path.to_str().unwrap().replace(".yaml", "-slow.yaml").as_ref()), waiting);
     }
 }
+
+#[test]
+fn a_hanging_jwks_fails_an_allocation_instead_of_hanging_the_run() {
+    let story = "include: [setup/workload-identity.yaml]
+steps:
+  - fault: { kind: hang }
+  - deploy: { job: web, spec: { services: [web] } }
+  - expect_login: { service: web, refused: timeout }
+  - start_jwks_sync: {}
+  - advance: { by: 1h }
+  - expect_requests: { route: jwks.json, count: 1 }";
+    Sandbox::new().play(story, &[]).assert(0, &["jwks-sync keeps its keys", "no answer within 5s"]);
+}

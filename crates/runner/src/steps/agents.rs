@@ -80,7 +80,7 @@ impl Session {
             Some(TokenBy::Flag) => args.insert(subcommand_length(&args), format!("-token={}", consul.token().expose())),
             _ => environment.push(("CONSUL_HTTP_TOKEN", consul.token().expose())),
         }
-        let limit = step.timeout.map_or(Consul::TIMEOUT, |timeout| timeout.0);
+        let limit = self.timeout(step);
         let output = self.cluster().launcher().run(&args, &environment, limit).await?;
         let text = output.text.trim().to_owned();
         if !output.succeeded {

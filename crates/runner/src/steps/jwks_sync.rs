@@ -39,7 +39,7 @@ impl Session {
         self.sync = Some(JwksSync {
             http: self.fakes.http(sync.client_certificate),
             target,
-            timeout: step.timeout.map_or(Duration::from_secs(10), |timeout| timeout.0),
+            timeout: step.timeout.map_or(super::BESIDE_A_HANG, |timeout| timeout.0),
             every: sync.every.map_or(Duration::from_mins(1), |every| every.0),
             last_poll: self.clock.now(),
             passes_left: RETRIES,

@@ -12,6 +12,8 @@ mod services;
 mod time;
 mod tokens;
 
+use std::time::Duration;
+
 pub(crate) use jwks_sync::JwksSync;
 pub use nomad::CLIENT_RULES;
 pub(crate) use time::ExpiringToken;
@@ -21,6 +23,9 @@ use understudy_scenario::{Action, Located, Step, action::KeyEvent};
 
 use crate::{Observed, Session, Stop};
 
+/// Consul waits for a hanging JWKS for good, so the usual deadline would be spent in full on every login.
+const BESIDE_A_HANG: Duration = Duration::from_secs(5);
+
 impl Session {
     pub(crate) async fn dispatch(&mut self, step: &Located<Step>) -> Result<Observed, Stop> {
         if let Some(program) = self.real_nomad_for(&step.action) {
@@ -28,6 +33,7 @@ impl Session {
         }
         let filled = self.fill_placeholders(step).await?;
         let step = filled.as_ref().unwrap_or(step);
+        self.log.set_timeout(self.timeout(step));
         if step.action.is_expectation() {
             return self.expect(step).await.map(Observed::from);
         }
@@ -112,7 +118,13 @@ impl Session {
         if let Some(actor) = &step.actor {
             consul = consul.with_token(&self.tokens_of(actor)?[0].1);
         }
-        Ok(consul.with_timeout(step.timeout.map_or(Consul::TIMEOUT, |timeout| timeout.0)))
+        Ok(consul.with_timeout(self.timeout(step)))
+    }
+
+    /// How long one request of this step may take.
+    fn timeout(&self, step: &Step) -> Duration {
+        let is_hanging = || self.fakes.listeners().iter().any(|(_, listener)| listener.is_hanging());
+        step.timeout.map_or_else(|| if is_hanging() { BESIDE_A_HANG } else { Consul::TIMEOUT }, |timeout| timeout.0)
     }
 
     pub(crate) async fn stimulate(&mut self, stimulus: Stimulus) -> Result<(), Stop> {

@@ -55,7 +55,7 @@ impl Session {
         let client = match request.goes_to_consul() {
             true => self.operator(step)?,
             false => Consul::with_http(self.fakes.http(false), &self.fakes.url(request.to.as_deref())?)
-                .with_timeout(step.timeout.map_or(Consul::TIMEOUT, |timeout| timeout.0)),
+                .with_timeout(self.timeout(step)),
         };
         // A header that carries a token takes the place of the step's own.
         let has_token =
