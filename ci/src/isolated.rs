@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 use understudy_consul::Consul;
-use understudy_launch::{Launcher, NomadAgent, NomadProgram, Options};
+use understudy_launch::{Launcher, NomadAgent, NomadProgram};
 
 use crate::{bench, conformance, tools};
 
@@ -50,8 +50,7 @@ pub struct BareNomad {
 /// Installs what the work needs while there is a network, and returns the command that does it.
 pub fn command(understudy: &Path, work: Work, releases: &[&str]) -> Result<Command> {
     releases.iter().try_for_each(|release| tools::conda("nomad", release).map(drop))?;
-    let consul = std::env::var("UNDERSTUDY_CONSUL").ok().and_then(|choice| choice.parse().ok());
-    let options = Options { consul, runtime: Some(understudy_launch::Runtime::Process), ..Options::default() };
+    let options = tools::consul(understudy_launch::Runtime::Process);
     let launcher = Runtime::new()?.block_on(Launcher::prepare(&options))?;
     let cache = understudy_launch::cache_folder();
     let work = clap::ValueEnum::to_possible_value(&work).expect("no value is skipped");

@@ -3,6 +3,7 @@
 use std::{path::PathBuf, process::Command};
 
 use anyhow::{Context, Result, ensure};
+use understudy_launch::{Options, Runtime};
 
 /// The path of `program`, from the conda-forge package of that name and version.
 pub fn conda(program: &str, version: &str) -> Result<PathBuf> {
@@ -40,4 +41,10 @@ pub fn python(packages: &[&str]) -> Result<PathBuf> {
         std::fs::write(complete, "")?;
     }
     Ok(python)
+}
+
+/// The Consul that `UNDERSTUDY_CONSUL` names, or else the one that `understudy` would choose.
+pub fn consul(runtime: Runtime) -> Options {
+    let consul = std::env::var("UNDERSTUDY_CONSUL").ok().and_then(|choice| choice.parse().ok());
+    Options { consul, runtime: Some(runtime), ..Options::default() }
 }

@@ -4,7 +4,9 @@ jobs:
   loud: { services: [MyApp] }
   quiet: { services: [my-other-app] }
 steps:
-  - deploy: {}
+  # One after the other: on 1.7 a refused registration ends the sync, and can keep another service waiting for long.
+  - deploy: { job: quiet }
+  - deploy: { job: loud }
   - expect_token: { service: MyApp, with: { service_identities: [myapp] } }
   - expect_calls: { path: /agent/service/register, with: own, refused: permission-denied }
   - expect_allocation: { job: loud, status: running }

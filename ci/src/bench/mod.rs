@@ -17,7 +17,7 @@ use std::{path::PathBuf, process::Command};
 use anyhow::{Result, bail};
 use table::Table;
 use tempfile::TempDir;
-use understudy_launch::{Launcher, Options, Runtime};
+use understudy_launch::{Launcher, Runtime};
 
 type Part = fn(&mut Bench) -> Result<()>;
 
@@ -59,12 +59,7 @@ impl Bench {
     }
 
     pub fn launcher(&self, runtime: Runtime) -> Result<Launcher> {
-        let consul = std::env::var("UNDERSTUDY_CONSUL").ok().and_then(|choice| choice.parse().ok());
-        Ok(self.runtime.block_on(Launcher::prepare(&Options {
-            consul,
-            runtime: Some(runtime),
-            ..Options::default()
-        }))?)
+        Ok(self.runtime.block_on(Launcher::prepare(&crate::tools::consul(runtime)))?)
     }
 }
 

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use anyhow::{Context, Result, anyhow};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use regex::{Captures, Regex};
-use understudy_launch::{Options, Runtime};
+use understudy_launch::Runtime;
 use understudy_nomad::Clock;
 use understudy_runner::{Harness, NomadChoice, Session};
 use understudy_scenario::{Folder, Scenario};
@@ -28,8 +28,7 @@ pub fn compare(isolated: &Isolated, release: &str) -> Result<bool> {
 async fn jwts(nomad: NomadChoice) -> Result<BTreeMap<String, String>> {
     let folder = Folder::of_files([("claims.yaml", include_str!("claims.yaml"))]);
     let scenario = Scenario::load(&folder, "claims.yaml".as_ref()).map_err(|mistake| anyhow!("{mistake}"))?;
-    let consul = std::env::var("UNDERSTUDY_CONSUL").ok().and_then(|choice| choice.parse().ok());
-    let options = Options { consul, runtime: Some(Runtime::Process), ..Options::default() };
+    let options = crate::tools::consul(Runtime::Process);
     let harness = Arc::new(Harness::new(options, nomad, Default::default()));
     let mut session = Session::start(&harness, &scenario, 0, Clock::frozen()).await?;
     for step in &scenario.steps {
