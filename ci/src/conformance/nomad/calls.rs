@@ -10,20 +10,30 @@ const LOGOUT: &str = "POST /v1/acl/logout";
 /// For each subject, the calls made for it in each of its allocations. The allocations are in no order.
 pub type Stories = BTreeMap<String, Vec<Vec<String>>>;
 
-/// An order that real Nomad does not fix.
+/// Something that real Nomad leaves to chance.
 pub struct Race {
     pub reason: &'static str,
     /// Brings a story into one of its possible forms.
     settle: fn(&mut Vec<String>),
 }
 
-pub const RACES: &[Race] = &[Race {
-    reason: "a service is deregistered by the agent's sync loop, which runs beside the hook that logs out",
-    settle: |story| {
-        let end = story.iter().rposition(|call| !call.starts_with(DEREGISTER) && !call.starts_with(LOGOUT));
-        story[end.map_or(0, |last| last + 1)..].sort();
+pub const RACES: &[Race] = &[
+    Race {
+        reason: "a service is deregistered by the agent's sync loop, which runs beside the hook that logs out",
+        settle: |story| {
+            let end = story.iter().rposition(|call| !call.starts_with(DEREGISTER) && !call.starts_with(LOGOUT));
+            story[end.map_or(0, |last| last + 1)..].sort();
+        },
     },
-}];
+    Race {
+        reason: "a full rotation leaves old keys `rekeying` until a background job has run, which a look may or may not catch",
+        settle: |story| {
+            if story.iter().any(|state| state == "inactive") {
+                story.retain(|state| state != "rekeying");
+            }
+        },
+    },
+];
 
 pub fn stories(played: &Played) -> Stories {
     let mut sequences: BTreeMap<(String, &str), Vec<String>> = BTreeMap::new();
@@ -55,6 +65,10 @@ pub fn stories(played: &Played) -> Stories {
             Kind::Key { issuer, key, state } => add(format!("key {key} of {issuer}"), "", state.clone()),
             _ => {}
         }
+    }
+    // Simulated servers announce themselves only with the first job, so that a story about keys needs no Consul.
+    if !of_agents.contains_key("nomad-client-") {
+        of_agents.clear();
     }
     let mut stories = Stories::new();
     for ((subject, _), story) in sequences {
