@@ -70,7 +70,7 @@ impl Rules {
             }
             // With no token, a query for services is not refused. It just finds nothing.
             if !workload.reads.is_empty() && workload.identity.is_none() {
-                let (task, job, holds) = (task.clone(), job.clone(), Some(Holding::Agent));
+                let (task, job, holds) = (task.clone(), job.clone(), Some(wanted_holding(session, workload)));
                 let token = ExpectToken { task, job, holds, ..Default::default() };
                 checks.push((Invariant::Template, Action::ExpectToken(token)));
             }
@@ -108,4 +108,12 @@ impl Rules {
             local: None,
         })
     }
+}
+
+/// For a task without an identity. The client's token will do; if it lacks that too, the step asks for what the remedy
+/// gives, so that the saved scenario passes once the job is mended.
+fn wanted_holding(session: &Session, task: &Workload) -> Holding {
+    let configuration = session.configuration();
+    let borrows = session.calls().history(task).token.as_ref() == Some(&configuration.client_token);
+    if borrows || configuration.servers.task_identity.is_none() { Holding::Agent } else { Holding::Own }
 }
