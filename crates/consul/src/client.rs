@@ -138,7 +138,9 @@ impl Request {
             }
             let error = error.without_url();
             let cause = std::iter::successors(Some(&error as &dyn Error), |&error| error.source()).last();
-            Answer::new(0, format!("no answer from {}: {}", self.consul.url, cause.unwrap_or(&error)))
+            // The origin leaves out any password in the address.
+            let origin = reqwest::Url::parse(&self.consul.url).map(|url| url.origin().ascii_serialization());
+            Answer::new(0, format!("no answer from {}: {}", origin.unwrap_or_default(), cause.unwrap_or(&error)))
         })
     }
 

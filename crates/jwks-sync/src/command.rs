@@ -1,21 +1,15 @@
 //! The command line, shared by the binary `jwks-sync` and by `understudy jwks-sync`.
 
-use std::{
-    io::Write,
-    net::SocketAddr,
-    path::{Path, PathBuf},
-    process::ExitCode,
-    sync::Arc,
-    time::Duration,
-};
+use std::{io::Write, net::SocketAddr, path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
 
-use clap::{ArgAction::Set, ArgGroup, builder::BoolishValueParser};
+use aws_lc_rs::digest::{SHA256, digest};
+use clap::ArgGroup;
+use etcetera::BaseStrategy;
 use jiff::{SignedDuration, Timestamp};
 use tokio::signal::unix::{SignalKind, signal};
-use understudy_consul::{Consul, Token};
-use url::Url;
 
-use crate::{Error, Outcome, Relay, Sources, Target, pass, tls};
+pub use crate::access::ConsulAccess;
+use crate::{Error, Outcome, Relay, Sources, Target, access::NomadAccess, pass, tls};
 
 const EXAMPLES: &str = "Examples:
   jwks-sync --print
@@ -52,83 +46,18 @@ pub struct Args {
     #[arg(long, value_name = "FILE", requires = "relay")]
     relay_key: Option<PathBuf>,
 
-    /// A Nomad agent, or a JWKS address; repeat it, or separate several with commas
-    #[arg(long, env = "NOMAD_ADDR", hide_env_values = true, default_value = "http://127.0.0.1:4646")]
-    #[arg(value_name = "URL", value_delimiter = ',', value_parser = jwks_url, help_heading = "Nomad")]
-    nomad: Vec<Url>,
-    #[arg(long, env = "NOMAD_CACERT", value_name = "FILE", help_heading = "Nomad")]
-    nomad_ca_cert: Option<PathBuf>,
-    #[arg(long, env = "NOMAD_CAPATH", value_name = "FOLDER", help_heading = "Nomad")]
-    nomad_ca_path: Option<PathBuf>,
-    #[arg(long, env = "NOMAD_CLIENT_CERT", value_name = "FILE", requires = "nomad_client_key", help_heading = "Nomad")]
-    nomad_client_cert: Option<PathBuf>,
-    #[arg(long, env = "NOMAD_CLIENT_KEY", value_name = "FILE", requires = "nomad_client_cert", help_heading = "Nomad")]
-    nomad_client_key: Option<PathBuf>,
-    /// The name that the agents' certificates must have, such as server.global.nomad
-    #[arg(long, env = "NOMAD_TLS_SERVER_NAME", value_name = "NAME", help_heading = "Nomad")]
-    nomad_tls_server_name: Option<String>,
-
-    /// The token comes from CONSUL_HTTP_TOKEN or a file, never from a flag that `ps` would show
-    #[arg(
-        long,
-        env = "CONSUL_HTTP_ADDR",
-        default_value = "127.0.0.1:8500",
-        value_name = "ADDRESS",
-        help_heading = "Consul"
-    )]
+    #[arg(long, env = "CONSUL_HTTP_ADDR", hide_env_values = true, default_value = "127.0.0.1:8500")]
+    #[arg(value_name = "ADDRESS", help_heading = "Consul")]
     consul: String,
     #[command(flatten)]
     access: ConsulAccess,
-}
-
-/// How to reach a user's own Consul, under the names that its command line has in the environment.
-#[derive(clap::Args)]
-#[command(about = None, long_about = None)]
-pub struct ConsulAccess {
-    #[arg(long, env = "CONSUL_HTTP_TOKEN_FILE", value_name = "FILE", help_heading = "Consul")]
-    consul_token_file: Option<PathBuf>,
-    #[arg(long, env = "CONSUL_HTTP_SSL", action = Set, default_value = "false", value_parser = BoolishValueParser::new(), help_heading = "Consul")]
-    consul_ssl: bool,
-    #[arg(long, env = "CONSUL_CACERT", value_name = "FILE", help_heading = "Consul")]
-    consul_ca_cert: Option<PathBuf>,
-    #[arg(long, env = "CONSUL_CAPATH", value_name = "FOLDER", help_heading = "Consul")]
-    consul_ca_path: Option<PathBuf>,
-    #[arg(
-        long,
-        env = "CONSUL_CLIENT_CERT",
-        value_name = "FILE",
-        requires = "consul_client_key",
-        help_heading = "Consul"
-    )]
-    consul_client_cert: Option<PathBuf>,
-    #[arg(
-        long,
-        env = "CONSUL_CLIENT_KEY",
-        value_name = "FILE",
-        requires = "consul_client_cert",
-        help_heading = "Consul"
-    )]
-    consul_client_key: Option<PathBuf>,
-    #[arg(long, env = "CONSUL_TLS_SERVER_NAME", value_name = "NAME", help_heading = "Consul")]
-    consul_tls_server_name: Option<String>,
+    #[command(flatten)]
+    nomad: NomadAccess,
 }
 
 fn duration(text: &str) -> Result<Duration, String> {
     let duration = text.parse::<SignedDuration>().ok().filter(|it| it.is_positive() && it.as_hours() <= 8760);
     duration.map(|it| it.unsigned_abs()).ok_or("give a duration above zero in h, m or s, such as 90s or 5m".to_owned())
-}
-
-fn web_address(text: &str) -> Result<Url, String> {
-    let url = Url::parse(text.trim()).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
-    url.ok_or_else(|| "give an address that starts with http:// or https://".to_owned())
-}
-
-fn jwks_url(text: &str) -> Result<Url, String> {
-    let mut url = web_address(text)?;
-    if url.path() == "/" {
-        url.set_path(Relay::PATH);
-    }
-    Ok(url)
 }
 
 /// Exits 0 when all is current, 1 when a source or Consul failed, and 2 for a mistake in the set-up.
@@ -147,10 +76,6 @@ fn log(line: &str) {
     let _ = writeln!(std::io::stderr(), "{:.0} {line}", Timestamp::now());
 }
 
-fn pair<'a>(certificate: &'a Option<PathBuf>, key: &'a Option<PathBuf>) -> Option<(&'a Path, &'a Path)> {
-    certificate.as_deref().zip(key.as_deref())
-}
-
 fn all_answered(failures: &[String]) -> Result<(), Error> {
     if failures.is_empty() { Ok(()) } else { Err(Error::Passing(format!("no keys from {}", failures.join("; ")))) }
 }
@@ -163,7 +88,7 @@ impl Args {
             let keys: serde_json::Value = fetched.keys.into_iter().map(|key| key.pem).collect();
             return writeln!(std::io::stdout(), "{keys:#}").map_err(|error| Error::Passing(error.to_string()));
         }
-        let relay = Relay::default();
+        let relay = self.relay.and_then(|_| self.relay_state()).map(Relay::remembering).unwrap_or_default();
         // Files are read again for each pass, so renewed certificates and tokens take effect.
         let one_pass = async || pass(&self.sources()?, &self.target(&relay)?).await;
         let first = match one_pass().await {
@@ -173,7 +98,7 @@ impl Args {
         if self.once {
             return first.and_then(|outcome| report(&outcome, true));
         }
-        let certificate = match self.relay.zip(pair(&self.relay_cert, &self.relay_key)) {
+        let certificate = match self.relay.zip(self.relay_cert.as_deref().zip(self.relay_key.as_deref())) {
             Some((address, pair)) => Some((listen(address, pair, &relay).await?, pair)),
             None => None,
         };
@@ -194,10 +119,16 @@ impl Args {
     }
 
     fn sources(&self) -> Result<Sources, Error> {
-        let cas: Vec<_> = self.nomad_ca_cert.iter().chain(&self.nomad_ca_path).collect();
-        let identity = pair(&self.nomad_client_cert, &self.nomad_client_key);
-        let agents = self.nomad.iter().map(|url| connect(url, &self.nomad_tls_server_name, &cas, identity));
-        Ok(Sources { agents: agents.collect::<Result<_, _>>()?, timeout: self.timeout })
+        self.nomad.sources(self.timeout)
+    }
+
+    /// Where a relay keeps its keys between runs: systemd's `StateDirectory`, or else the user's state folder.
+    fn relay_state(&self) -> Option<PathBuf> {
+        let own = || Some(etcetera::choose_base_strategy().ok()?.state_dir()?.join("jwks-sync"));
+        let folder = std::env::var_os("STATE_DIRECTORY").map(PathBuf::from).or_else(own)?;
+        // Another cluster's keys must never be taken for this one's.
+        let sources = digest(&SHA256, self.nomad.addresses().join(",").as_bytes());
+        Some(folder.join(format!("relay-{}.json", hex::encode(&sources.as_ref()[..8]))))
     }
 
     fn target(&self, relay: &Relay) -> Result<Target, Error> {
@@ -209,56 +140,11 @@ impl Args {
     }
 }
 
-impl ConsulAccess {
-    /// The token comes from the file, or else from `CONSUL_HTTP_TOKEN`.
-    pub fn client(&self, address: &str) -> Result<Consul, Error> {
-        let scheme = if address.contains("://") {
-            ""
-        } else if self.consul_ssl {
-            "https://"
-        } else {
-            "http://"
-        };
-        let url = web_address(&format!("{scheme}{}", address))
-            .map_err(|it| Error::Setup(format!("Consul's address: {it}")))?;
-        let cas: Vec<_> = self.consul_ca_cert.iter().chain(&self.consul_ca_path).collect();
-        let identity = pair(&self.consul_client_cert, &self.consul_client_key);
-        let (http, url) = connect(&url, &self.consul_tls_server_name, &cas, identity)?;
-        let token = match &self.consul_token_file {
-            Some(file) => {
-                std::fs::read_to_string(file).map_err(|it| Error::Setup(format!("{}: {it}", file.display())))?
-            }
-            None => std::env::var("CONSUL_HTTP_TOKEN").unwrap_or_default(),
-        };
-        let token = Token::new(token.trim_start_matches('\u{feff}').trim());
-        Ok(Consul::with_http(http, url.as_str()).with_token(&token))
-    }
-}
-
 fn report(outcome: &Outcome, even_if_unchanged: bool) -> Result<(), Error> {
     if outcome.changed || (even_if_unchanged && outcome.failures.is_empty()) {
         log(&format!("{}: {} keys", if outcome.changed { "updated" } else { "up to date" }, outcome.keys));
     }
     all_answered(&outcome.failures)
-}
-
-/// A client for one agent. With a server name, the address gets that name and the client is told where it is.
-fn connect(
-    url: &Url,
-    server_name: &Option<String>,
-    cas: &[&PathBuf],
-    identity: Option<tls::Pair<'_>>,
-) -> Result<(reqwest::Client, Url), Error> {
-    let (mut builder, mut url) = (Consul::http(), url.clone());
-    if url.scheme() == "http" {
-        builder = builder.tls_certs_only([]);
-    } else if let Some(name) = server_name {
-        let addresses = url.socket_addrs(|| None).map_err(|error| Error::Passing(format!("{url}: {error}")))?;
-        url.set_host(Some(name)).map_err(|error| Error::Setup(format!("server name `{name}`: {error}")))?;
-        builder = builder.resolve_to_addrs(name, &addresses);
-    }
-    let client = tls::client(builder, cas, identity)?.build();
-    Ok((client.map_err(|error| Error::Setup(format!("cannot set up TLS: {error}")))?, url))
 }
 
 async fn listen(

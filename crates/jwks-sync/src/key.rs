@@ -19,16 +19,19 @@ pub struct Key {
 
 /// The keys of a JWKS. One key that cannot be read spoils the set, as it does for Consul.
 pub fn parse_jwks(body: &[u8]) -> Result<Vec<Key>, String> {
+    Some(parse_keys(body)?).filter(|keys| !keys.is_empty()).ok_or_else(|| "the JWKS lists no key".to_owned())
+}
+
+pub(crate) fn parse_keys(body: &[u8]) -> Result<Vec<Key>, String> {
     #[derive(Deserialize)]
     struct Jwks {
         keys: Vec<Value>,
     }
     let Jwks { keys } = serde_json::from_slice(body).map_err(|error| format!("not a JWKS: {error}"))?;
-    match keys.len() {
-        0 => Err("the JWKS lists no key".to_owned()),
-        count if count > MOST_KEYS => Err(format!("the JWKS lists more than {MOST_KEYS} keys")),
-        _ => keys.into_iter().map(Key::from_jwk).collect(),
+    if keys.len() > MOST_KEYS {
+        return Err(format!("the JWKS lists more than {MOST_KEYS} keys"));
     }
+    keys.into_iter().map(Key::from_jwk).collect()
 }
 
 pub(crate) fn to_jwks(keys: &[Key]) -> String {

@@ -1,4 +1,4 @@
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use axum::{
     Router,
@@ -10,14 +10,25 @@ use axum::{
 };
 use parking_lot::Mutex;
 
-use crate::{Fetched, Key, key::to_jwks};
+use crate::{Error, Fetched, Key, file, key::to_jwks};
 
 /// The key set that a relay serves.
 #[derive(Clone, Debug, Default)]
-pub struct Relay(Arc<Mutex<(Vec<Key>, Bytes)>>);
+pub struct Relay {
+    held: Arc<Mutex<(Vec<Key>, Bytes)>>,
+    state: Option<PathBuf>,
+}
 
 impl Relay {
     pub const PATH: &str = "/.well-known/jwks.json";
+
+    /// A relay that keeps its keys in a file, so that a restart while some source is down drops none.
+    pub fn remembering(state: PathBuf) -> Self {
+        // A damaged file is replaced at the first pass.
+        let keys = file::read(&state).unwrap_or_default();
+        let jwks = if keys.is_empty() { Bytes::new() } else { to_jwks(&keys).into() };
+        Self { held: Arc::new(Mutex::new((keys, jwks))), state: Some(state) }
+    }
 
     /// Sends no caching header, because any of them keeps Consul from fetching a key that it has not seen.
     pub fn router(&self) -> Router {
@@ -32,16 +43,21 @@ impl Relay {
     }
 
     pub fn jwks(&self) -> Option<Bytes> {
-        Some(self.0.lock().1.clone()).filter(|jwks| !jwks.is_empty())
+        Some(self.held.lock().1.clone()).filter(|jwks| !jwks.is_empty())
     }
 
-    pub(crate) fn update(&self, fetched: &Fetched) -> (usize, bool) {
-        let mut held = self.0.lock();
+    pub(crate) fn update(&self, fetched: &Fetched) -> Result<(usize, bool), Error> {
+        let mut held = self.held.lock();
         let wanted = fetched.merged_with(&held.0, Key::clone);
         let changed = wanted != held.0;
         if changed {
             *held = (wanted.clone(), to_jwks(&wanted).into());
         }
-        (wanted.len(), changed)
+        if let Some(state) = self.state.as_ref().filter(|_| changed) {
+            let saved = std::fs::create_dir_all(state.with_file_name("")).and_then(|()| file::write(state, &wanted));
+            let remedy = "set STATE_DIRECTORY to a writable folder";
+            saved.map_err(|error| Error::Setup(format!("cannot write {}: {error}; {remedy}", state.display())))?;
+        }
+        Ok((wanted.len(), changed))
     }
 }

@@ -10,10 +10,24 @@ const LARGEST_JWKS: usize = 1 << 20;
 /// The Nomad agents whose keys are wanted.
 #[derive(Clone, Debug)]
 pub struct Sources {
-    /// Each agent's JWKS address, with the client that reaches it.
-    pub agents: Vec<(reqwest::Client, Url)>,
+    pub agents: Vec<Source>,
     /// For each fetch, from connecting to the last byte.
     pub timeout: Duration,
+}
+
+/// One agent's JWKS.
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub(crate) http: reqwest::Client,
+    pub(crate) url: Url,
+    /// What the log calls it: its origin, which leaves out any password.
+    pub(crate) label: String,
+}
+
+impl Source {
+    pub fn new(http: reqwest::Client, url: Url) -> Self {
+        Self { label: url.origin().ascii_serialization(), http, url }
+    }
 }
 
 /// The union of what the sources listed, and why some listed nothing.
@@ -26,18 +40,17 @@ pub struct Fetched {
 impl Sources {
     pub async fn fetch(&self) -> Fetched {
         let mut fetched = Fetched::default();
-        let answers = join_all(self.agents.iter().map(|(http, url)| self.fetch_one(http, url))).await;
-        for ((_, url), keys) in self.agents.iter().zip(answers) {
+        let answers = join_all(self.agents.iter().map(|source| self.fetch_one(source))).await;
+        for (source, keys) in self.agents.iter().zip(answers) {
             match keys {
                 Ok(keys) => fetched.keys = union(fetched.keys, keys),
-                // The origin leaves out any password in the address.
-                Err(cause) => fetched.failures.push(format!("{}: {cause}", url.origin().ascii_serialization())),
+                Err(cause) => fetched.failures.push(format!("{}: {cause}", source.label)),
             }
         }
         fetched
     }
 
-    async fn fetch_one(&self, http: &reqwest::Client, url: &Url) -> Result<Vec<Key>, String> {
+    async fn fetch_one(&self, Source { http, url, .. }: &Source) -> Result<Vec<Key>, String> {
         let cause = |error: reqwest::Error| match error.is_timeout() {
             true => format!("no answer within {:?}", self.timeout),
             false => {

@@ -1,12 +1,11 @@
 use std::{
-    fs, io,
-    os::unix::fs::PermissionsExt,
+    io,
     path::{Path, PathBuf},
 };
 
 use understudy_consul::Consul;
 
-use crate::{Error, Fetched, Key, Relay, Sources, key::to_jwks, method, parse_jwks};
+use crate::{Error, Fetched, Key, Relay, Sources, file, method};
 
 /// Where the keys go.
 #[derive(Clone, Debug)]
@@ -32,7 +31,7 @@ pub async fn pass(sources: &Sources, target: &Target) -> Result<Outcome, Error> 
     let fetched = sources.fetch().await;
     let (keys, changed) = match target {
         Target::AuthMethod(consul, name) => method::update(consul, name, &fetched).await?,
-        Target::Relay(relay) => relay.update(&fetched),
+        Target::Relay(relay) => relay.update(&fetched)?,
         Target::File(path) => update_file(path, &fetched)
             .map_err(|error| Error::Setup(format!("cannot write {}: {error}", path.display())))?,
     };
@@ -40,20 +39,10 @@ pub async fn pass(sources: &Sources, target: &Target) -> Result<Outcome, Error> 
 }
 
 fn update_file(path: &Path, fetched: &Fetched) -> io::Result<(usize, bool)> {
-    let held = match fs::read(path) {
-        Ok(text) if !text.is_empty() => {
-            parse_jwks(&text).map_err(|it| io::Error::other(format!("it exists, and is {it}")))?
-        }
-        Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
-        _ => Vec::new(),
-    };
+    let held = file::read(path)?;
     let wanted = fetched.merged_with(&held, Key::clone);
     if wanted != held {
-        // A reader sees the old set or the new one, never a part.
-        let folder = std::path::absolute(path)?.with_file_name("");
-        let file = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o644)).tempfile_in(folder)?;
-        fs::write(&file, to_jwks(&wanted))?;
-        file.persist(path)?;
+        file::write(path, &wanted)?;
     }
     Ok((wanted.len(), wanted != held))
 }

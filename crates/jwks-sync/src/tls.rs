@@ -1,11 +1,6 @@
 //! Certificates from files, for the clients and for the relay.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    sync::Arc,
-    time::Duration,
-};
+use std::{fs, path::Path, sync::Arc, time::Duration};
 
 use axum::Router;
 use hyper::server::conn::http1;
@@ -35,7 +30,7 @@ fn bad(path: &Path, cause: impl std::fmt::Display) -> Error {
     Error::Setup(format!("{}: {cause}", path.display()))
 }
 
-fn read(path: &Path) -> Result<String, Error> {
+pub(crate) fn read(path: &Path) -> Result<String, Error> {
     Ok(fs::read_to_string(path).map_err(|error| bad(path, error))?.trim_start_matches('\u{feff}').to_owned())
 }
 
@@ -62,12 +57,13 @@ pub(crate) fn server_config((certificate, key): Pair<'_>) -> Result<ServerConfig
 /// Trusts the authorities in these files or folders, or with none the system's.
 pub(crate) fn client(
     mut builder: ClientBuilder,
-    cas: &[&PathBuf],
+    cas: &[&Path],
     pair: Option<Pair<'_>>,
 ) -> Result<ClientBuilder, Error> {
     let mut roots = Vec::new();
     for ca in cas {
-        let listed = fs::read_dir(ca).map(|entries| entries.flatten().map(|entry| entry.path()).collect());
+        let listed = fs::read_dir(ca)
+            .map(|entries| entries.flatten().map(|entry| entry.path()).filter(|it| it.is_file()).collect());
         for file in listed.unwrap_or_else(|_| vec![ca.to_path_buf()]) {
             for der in certificates(&file)? {
                 roots.push(Certificate::from_der(&der).map_err(|error| bad(&file, error))?);

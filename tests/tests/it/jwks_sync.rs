@@ -52,6 +52,7 @@ impl RealConsul {
 fn sync(sandbox: &Sandbox, nomad: &Nomad, args: &[&str]) -> Command {
     let mut command = sandbox.command(&[&["jwks-sync"], args].concat());
     command.envs(nomad.ready["env"].as_object().unwrap().iter().map(|(name, value)| (name, value.as_str().unwrap())));
+    command.env("STATE_DIRECTORY", sandbox.home.path()).envs([("NOMAD_CAPATH", ""), ("CONSUL_HTTP_SSL", "")]);
     command
 }
 
@@ -119,6 +120,11 @@ fn the_relay_serves_consul_over_tls_without_caching_headers() {
     relay.signal(Signal::TERM);
     relay.end().assert(0, &["updated: 2 keys"]);
 
+    nomad.play("fault", json!({ "status": 500 }));
+    let mut restarted = Running::of(&mut sync(&sandbox, &nomad, &args));
+    let url = restarted.error_line_with("serving").rsplit(' ').next().unwrap().to_owned();
+    assert_eq!(client.get(&url).send().unwrap().json::<Value>().unwrap()["keys"].as_array().unwrap().len(), 2);
+
     let mut other_source = sync(&sandbox, &nomad, &["--auth-method", "nomad", "--consul", consul.client().url()]);
     other_source.env("CONSUL_HTTP_TOKEN_FILE", sandbox.write("token", format!("{MANAGEMENT}\r\n")));
     Ended::of(&mut other_source).assert(2, &["takes its keys from JWKSURL", "--print"]);
@@ -130,9 +136,12 @@ fn a_hosted_file_holds_the_union_of_its_sources() {
     let (first, second) = (Nomad::serve(&sandbox, &[]), Nomad::serve(&sandbox, &[]));
     let both = ["--write", "jwks.json", "--once", "--nomad", first.url("nomad"), "--nomad", second.url("nomad")];
     Ended::of(&mut sync(&sandbox, &first, &both)).assert(0, &["updated: 2 keys"]);
+    std::fs::rename(sandbox.home.path().join("jwks.json"), sandbox.home.path().join("hosted")).unwrap();
+    std::os::unix::fs::symlink("hosted", sandbox.home.path().join("jwks.json")).unwrap();
     second.play("fault", json!({ "kind": "reset" }));
     first.play("rotate_key", json!({}));
     Ended::of(&mut sync(&sandbox, &first, &both)).assert(1, &["updated: 3 keys", "no keys from"]);
+    assert_eq!(std::fs::read_to_string(sandbox.home.path().join("hosted")).unwrap().matches("kid").count(), 3);
 }
 
 #[test]
@@ -154,4 +163,24 @@ fn a_bad_certificate_key_or_duration_is_named() {
         let args: Vec<_> = args.split(' ').chain(["--print"]).collect();
         Ended::of(&mut sync(&sandbox, &nomad, &args)).assert(2, &[cause]);
     }
+}
+
+#[test]
+fn under_a_server_name_a_dead_source_is_named_and_holds_no_other_back() {
+    let sandbox = Sandbox::new();
+    sandbox.write("tls.yaml", "nomad: { servers: { tls: true } }");
+    let nomad = Nomad::serve(&sandbox, &["--config", "tls.yaml"]);
+    let mut command = sync(&sandbox, &nomad, &["--write", "jwks.json", "--once"]);
+    command.env("NOMAD_ADDR", format!("https://me:hush@localhost:1,{},", nomad.url("nomad")));
+    let ended = Ended::of(command.env("NOMAD_TLS_SERVER_NAME", "server.global.nomad"));
+    assert!(!ended.assert(1, &["updated: 1 keys", "no keys from https://localhost:1:"]).stderr.contains("hush"));
+}
+
+#[test]
+fn the_ssl_switch_beats_a_plain_address() {
+    let sandbox = Sandbox::new();
+    let nomad = Nomad::serve(&sandbox, &[]);
+    let mut command =
+        sync(&sandbox, &nomad, &["--auth-method", "m", "--once", "--consul", "http://me:hush@127.0.0.1:1"]);
+    Ended::of(command.env("CONSUL_HTTP_SSL", "true")).assert(1, &["no answer from https://127.0.0.1:1:"]);
 }

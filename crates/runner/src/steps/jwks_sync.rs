@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use understudy_consul::Answer;
 use understudy_events::Kind;
-use understudy_jwks_sync::{Error, Sources, Target, pass};
+use understudy_jwks_sync::{Error, Source, Sources, Target, pass};
 use understudy_nomad::JWKS_PATH;
 use understudy_scenario::{Step, action::StartJwksSync};
 
@@ -75,7 +75,8 @@ impl Session {
             several => several.iter().map(|server| server.url()).collect(),
         };
         let urls = agents.into_iter().filter_map(|url| (url + JWKS_PATH).parse().ok());
-        let sources = Sources { agents: urls.map(|url| (sync.http.clone(), url)).collect(), timeout: sync.timeout };
+        let sources =
+            Sources { agents: urls.map(|url| Source::new(sync.http.clone(), url)).collect(), timeout: sync.timeout };
         let result = pass(&sources, &sync.target).await;
         let is_whole = result.as_ref().is_ok_and(|outcome| outcome.failures.is_empty());
         let timed_out =
