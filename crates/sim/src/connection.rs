@@ -2,13 +2,16 @@
 
 use std::{
     io,
-    sync::Arc,
-    time::{Duration, Instant},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
 };
 
 use axum::{
     Router,
-    http::{Request, StatusCode, header},
+    http::{Method, Request, StatusCode, Uri, header},
     response::{IntoResponse, Response},
 };
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
@@ -21,7 +24,7 @@ use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 
-use crate::{Effect, Entry, ServedKeys, Tls, listener::Shared};
+use crate::{Effect, Entry, ServedKeys, Tls, listener::Shared, unparsed::OnlyOurAnswers};
 
 const TLS_HANDSHAKE_RECORD: u8 = 0x16;
 /// What Go's HTTP server, and so every HashiCorp program, tells a client that forgot TLS.
@@ -57,24 +60,52 @@ impl Connection {
         stream.set_nodelay(true)?;
         let Some(tls) = &self.reception.tls else { return self.speak_http(stream).await };
         let mut first = [0];
-        stream.peek(&mut first).await?;
+        if stream.peek(&mut first).await? == 0 {
+            return Ok(());
+        }
         if first[0] == TLS_HANDSHAKE_RECORD {
             return match TlsAcceptor::from(tls.0.clone()).accept(stream).into_fallible().await {
                 Ok(stream) => self.speak_http(stream).await,
-                Err((_, stream)) => close_gently(stream).await,
+                Err((error, stream)) => {
+                    self.note_refusal(None, &format!("the TLS handshake failed: {error}"));
+                    close_gently(stream).await
+                }
             };
         }
         if self.reception.standing_in {
             return self.speak_http(stream).await;
         }
+        self.note_refusal(Some(400), "plain HTTP on a TLS port");
         stream.write_all(PLAIN_TO_TLS).await?;
         close_gently(stream).await
     }
 
-    async fn speak_http(&self, stream: impl AsyncRead + AsyncWrite + Unpin) -> io::Result<()> {
-        let service = service_fn(|request| self.answer(request));
-        let mut server = http1::Builder::new();
-        server.title_case_headers(true).serve_connection(TokioIo::new(stream), service).await.map_err(io::Error::other)
+    async fn speak_http(&self, mut stream: impl AsyncRead + AsyncWrite + Unpin) -> io::Result<()> {
+        let is_answered = AtomicBool::new(false);
+        let service =
+            service_fn(async |request| self.answer(request).await.inspect(|_| is_answered.store(true, Relaxed)));
+        let guarded = TokioIo::new(OnlyOurAnswers { stream: &mut stream, is_answered: &is_answered });
+        let served = http1::Builder::new().title_case_headers(true).serve_connection(guarded, service).await;
+        match served {
+            Ok(()) => stream.shutdown().await,
+            Err(error) if error.is_parse() => {
+                self.note_refusal(Some(400), &format!("the request is not valid HTTP: {error}"));
+                let (head, body) = (self.shared.error)(StatusCode::BAD_REQUEST).into_parts();
+                let body = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default();
+                let kind = head.headers.get(header::CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
+                let head = format!("Content-Type: {}\r\nContent-Length: {}", kind.unwrap_or("text/plain"), body.len());
+                let head = format!("HTTP/1.1 400 Bad Request\r\nConnection: close\r\n{head}\r\n\r\n");
+                stream.write_all(&[head.as_bytes(), &body].concat()).await?;
+                close_gently(stream).await
+            }
+            Err(error) => Err(io::Error::other(error)),
+        }
+    }
+
+    /// Records a client that never got as far as a request.
+    fn note_refusal(&self, status: Option<u16>, reason: &str) {
+        let entry = Entry::new(&self.shared.clock, Method::CONNECT, &Uri::default());
+        self.shared.journal.record(Entry { status, note: Some(reason.to_owned()), ..entry });
     }
 
     async fn answer(&self, request: Request<Incoming>) -> io::Result<Response> {
@@ -84,17 +115,8 @@ impl Connection {
         }
         let Shared { clock, journal, state, .. } = &*self.shared;
         let hit = state.lock().faults.hit(request.uri().path(), clock);
-        let mut entry = Entry {
-            at: clock.elapsed(),
-            arrived: Instant::now(),
-            method: request.method().clone(),
-            path: request.uri().path().to_owned(),
-            query: request.uri().query().unwrap_or_default().to_owned(),
-            status: None,
-            fault: hit.as_ref().map(|active| active.fault.effect.name()),
-            note: None,
-            keys: None,
-        };
+        let fault = hit.as_ref().map(|active| active.fault.effect.name());
+        let mut entry = Entry { fault, ..Entry::new(clock, request.method().clone(), request.uri()) };
         let Some(active) = hit else {
             let mut response = route(request).await;
             entry.answer_with(&mut response);
@@ -147,7 +169,7 @@ impl Connection {
 }
 
 /// Closing with unread data sends a reset, which can overtake the alert or answer that explains the refusal.
-async fn close_gently(mut stream: TcpStream) -> io::Result<()> {
+async fn close_gently(mut stream: impl AsyncRead + AsyncWrite + Unpin) -> io::Result<()> {
     stream.shutdown().await?;
     let _ = tokio::time::timeout(Duration::from_secs(2), tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
     Ok(())

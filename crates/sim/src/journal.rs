@@ -3,8 +3,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-use axum::{body::Bytes, http::Method, response::Response};
+use axum::{
+    body::Bytes,
+    http::{Method, Uri},
+    response::Response,
+};
 use parking_lot::Mutex;
+
+use crate::Clock;
 
 /// Keeps memory flat however long a fake serves.
 const MOST_ENTRIES_KEPT: usize = 4096;
@@ -49,6 +55,12 @@ struct Pages {
 }
 
 impl Entry {
+    pub(crate) fn new(clock: &Clock, method: Method, uri: &Uri) -> Self {
+        let (path, query) = (uri.path().to_owned(), uri.query().unwrap_or_default().to_owned());
+        let (status, fault, note, keys) = Default::default();
+        Self { at: clock.elapsed(), arrived: Instant::now(), method, path, query, status, fault, note, keys }
+    }
+
     pub(crate) fn answer_with(&mut self, response: &mut Response) {
         self.status = Some(response.status().as_u16());
         self.note = response.extensions_mut().remove().map(|Note(note)| note);

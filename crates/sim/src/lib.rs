@@ -19,6 +19,7 @@ mod key;
 mod listener;
 mod seed;
 mod token_id;
+mod unparsed;
 
 pub use ca::{Certificate, TestCa, Tls};
 pub use clock::{Clock, Flow};

@@ -73,6 +73,7 @@ async fn tls_switches_while_serving() {
 
     listener.set_tls(Some(ca.mutual_tls(&[])));
     assert!(get(trusting(), listener.url()).await.contains("CertificateRequired"));
+    assert!(listener.journal().entries().iter().any(|entry| entry.note.iter().any(|it| it.contains("handshake"))));
     let leaf = ca.issue(&[]);
     let identity = reqwest::Identity::from_pem((leaf.certificate_pem + &leaf.key_pem).as_bytes()).unwrap();
     assert_eq!(get(trusting().identity(identity), listener.url()).await, "200 ok");
@@ -98,4 +99,16 @@ async fn the_journal_counts_every_request_and_keeps_the_latest() {
     }
     let entries = listener.journal().entries();
     assert_eq!((listener.journal().total(), entries.len(), entries[0].path.as_str()), (4100, 4096, "/4"));
+}
+
+#[tokio::test]
+async fn a_request_that_is_not_http_gets_the_fakes_own_error() {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+    let listener = start(&Clock::frozen());
+    let (mut stream, mut answers) = (tokio::net::TcpStream::connect(listener.address()).await.unwrap(), String::new());
+    stream.write_all(b"GET /a HTTP/1.1\r\n\r\nGET /a?resource=<APP> b HTTP/1.1\r\n\r\n").await.unwrap();
+    stream.read_to_string(&mut answers).await.unwrap();
+    assert!(answers.starts_with("HTTP/1.1 200") && answers.ends_with("\r\n\r\nown"), "{answers}");
+    assert_eq!(answers.matches("HTTP/1.1 400").count(), 1);
 }
