@@ -30,6 +30,9 @@ pub(crate) struct Settings {
 
 impl Settings {
     pub fn of(method: &AuthMethod) -> Result<Self, String> {
+        if let Some(key) = method.config.keys().find(|key| key.contains('_')) {
+            return Err(format!("Consul refuses a method with the setting `{key}`; its names have no underscores"));
+        }
         let string = |key| method.setting(key).map(text).unwrap_or_default();
         let strings = |key| items(method, key).iter().map(text).collect::<Vec<_>>();
         let (keys, issuer) = match (string("OIDCDiscoveryURL"), strings("JWTValidationPubKeys")) {

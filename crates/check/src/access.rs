@@ -57,6 +57,10 @@ fn read(rehearsal: &Rehearsal, seen: &Seen, call: &Call) -> Option<Finding> {
     };
     let at = seen.at.at_word(name);
     let (with, fix) = match seen.token {
+        "none" if call.token.expose() == understudy_orchestrator::INVALID_TOKEN => (
+            " with the invalid token that Nomad 2.0.4 and later give a task without a Consul identity",
+            identity_fix(rehearsal, seen),
+        ),
         "none" => (" without a token, since it has no Consul identity", identity_fix(rehearsal, seen)),
         "agent" => (" with the client's token", identity_fix(rehearsal, seen)),
         _ => ("", format!("grant {grant} in a policy of its role")),

@@ -1,5 +1,8 @@
 //! The tokens of Nomad's own agents.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
 use understudy_binding::Refusal;
 use understudy_import::{Agents, Object};
 use understudy_orchestrator::{Call, Caller, Purpose};
@@ -12,7 +15,6 @@ use understudy_scenario::{
 use crate::{Id, rehearsal::Rehearsal};
 
 const FIX: &str = "give it `agent_prefix \"\"` read, and `node_prefix \"\"` and `service_prefix \"\"` write";
-/// The runner's own default would replace a policy called `nomad-client`, which many sets have.
 const ASSUMED: &str = "understudy-agents";
 
 fn agents<'a>(rehearsal: &'a Rehearsal, caller: Caller) -> &'a Agents {
@@ -76,18 +78,22 @@ pub(crate) fn check_start(rehearsal: &mut Rehearsal) {
 }
 
 /// The deregistrations in the last step. The result is the services that stay.
-pub(crate) fn check_stop(rehearsal: &mut Rehearsal) -> Vec<String> {
+pub(crate) async fn check_stop(rehearsal: &mut Rehearsal<'_>) -> Result<Vec<String>, Stop> {
     let is_stuck =
         |call: &&std::sync::Arc<Call>| call.path.contains("/deregister/") && call.answer.is(Refusal::PermissionDenied);
-    let calls: Vec<_> = rehearsal.session.recent_calls().iter().filter(is_stuck).collect();
-    let mut names: Vec<_> = calls.iter().filter_map(|call| Some(call.workload.as_ref()?.name().to_owned())).collect();
-    names.sort();
-    if let Some(call) = calls.iter().min_by_key(|call| call.workload.as_ref().map(|it| it.name())) {
+    let refusal = rehearsal.session.recent_calls().iter().find(is_stuck).map(|call| call.answer.clone());
+    // A token that cannot even list the services sends no deregistration, so the agent is asked what it still has.
+    let listed: BTreeMap<String, Value> = rehearsal.session.management().get("agent/services").send().await.json()?;
+    let left = listed.iter().filter(|(id, _)| id.starts_with("_nomad-task-"));
+    let names: BTreeSet<_> = left.filter_map(|(_, service)| service["Service"].as_str().map(str::to_owned)).collect();
+    let names = Vec::from_iter(names);
+    if !names.is_empty() {
+        let verb = if refusal.is_some() { "deregister" } else { "list, and so never deregisters," };
         let message =
-            format!("the clients' token cannot deregister services, so they stay in the catalog: {}", names.join(", "));
-        let finding =
-            Id::DeregistrationDenied.observed(&token_place(rehearsal, call.caller).unwrap_or_default(), message);
-        rehearsal.findings.add(finding.answer(&call.answer).fix(FIX));
+            format!("the clients' token cannot {verb} services, so they stay in the catalog: {}", names.join(", "));
+        let at = token_place(rehearsal, Caller::Client(1)).unwrap_or_default();
+        let finding = Id::DeregistrationDenied.observed(&at, message).fix(FIX);
+        rehearsal.findings.add(refusal.iter().fold(finding, |finding, answer| finding.answer(answer)));
     }
-    names
+    Ok(names)
 }

@@ -77,8 +77,13 @@ impl Rehearsal<'_> {
         if issuers.iter().all(Option::is_some) && issuers.iter().flatten().any(|it| unknown::within(it).is_some()) {
             method.remove_setting("BoundIssuer");
         }
-        for key in ["JWKSCACert", "OIDCDiscoveryCACert", "OIDCClientSecret"] {
-            method.remove_setting(key);
+        method.remove_setting("OIDCClientSecret");
+        // A CA that is plainly wrong, such as a path, stays for Consul to refuse.
+        for (ca, url) in [("JWKSCACert", "JWKSURL"), ("OIDCDiscoveryCACert", "OIDCDiscoveryURL")] {
+            let may_be_pem = |text: String| text.contains("BEGIN CERTIFICATE") || unknown::within(&text).is_some();
+            if setting(method, ca).is_none_or(may_be_pem) && setting(method, url).is_some() {
+                method.remove_setting(ca);
+            }
         }
         if is_discovery_alone {
             method.remove_setting("OIDCDiscoveryURL");
@@ -207,6 +212,7 @@ fn remedy(object: &Object, answer: &Answer) -> &'static str {
             "invalid keys",
             "use Consul's names for the settings, such as JWKSURL; case is free, but there are no underscores",
         ),
+        ("could not parse CA PEM", "put the certificate's text there, not its path"),
         ("exactly one of", "set one of JWKSURL, OIDCDiscoveryURL and JWTValidationPubKeys"),
         ("MaxTokenTTL", "remove MaxTokenTTL, since Nomad never replaces an expired token"),
     ];

@@ -129,7 +129,7 @@ impl Rehearsal<'_> {
         self.load_objects().await?;
         if self.plan.configuration.jobs.is_empty() {
             self.findings
-                .add(Id::NotCheckable.inferred(&Position::default(), "there is no job, so no login was tried"));
+                .add(Id::NotCheckable.inferred(&Position::default(), "no job could be read, so no login was tried"));
             self.steps.push(Action::ExpectLoginTokens(Default::default()).into());
             return Ok(Default::default());
         }
@@ -158,7 +158,7 @@ impl Rehearsal<'_> {
             self.findings.when = None;
         }
         self.attempt(Action::Stop(Jobs::default())).await?;
-        let stuck = agent_tokens::check_stop(self);
+        let stuck = agent_tokens::check_stop(self).await?;
         if options.saves {
             self.steps.push(expectations::of_leaks(&self.session, stuck).await?.into());
         }

@@ -1,6 +1,7 @@
 //! Whether Consul could fetch the real keys. The real URL is never contacted, so all of this is inferred.
 
 use understudy_import::{Agents, Object, unknown};
+use understudy_nomad::JWKS_PATH;
 use understudy_scenario::{Located, Position};
 
 use crate::{Finding, Id, Severity, finding::Findings, objects::setting, plan::Plan};
@@ -11,12 +12,12 @@ pub(crate) fn check(plan: &Plan, findings: &mut Findings) {
         if !plan.logs_in_to(&method.name) {
             continue;
         }
-        for (url, ca) in [("JWKSURL", "JWKSCACert"), ("OIDCDiscoveryURL", "OIDCDiscoveryCACert")] {
-            let Some(url) = setting(method, url) else { continue };
+        for (key, ca) in [("JWKSURL", "JWKSCACert"), ("OIDCDiscoveryURL", "OIDCDiscoveryCACert")] {
+            let Some(url) = setting(method, key) else { continue };
             let agents = if url.contains("client") { &plan.clients } else { &plan.servers };
             let is_configured = agents.at.source.is_some();
             let missing_ca = setting(method, ca).is_none().then_some(ca);
-            fetch(&url, missing_ca, value, at, agents)
+            fetch(&url, key == "JWKSURL", missing_ca, value, at, agents)
                 .into_iter()
                 .filter(|_| is_configured)
                 .for_each(|it| findings.add(it));
@@ -33,13 +34,20 @@ pub(crate) fn check(plan: &Plan, findings: &mut Findings) {
     }
 }
 
-fn fetch(url: &str, missing_ca: Option<&str>, method: &Object, at: &Position, agents: &Agents) -> Vec<Finding> {
+fn fetch(
+    url: &str,
+    is_jwks: bool,
+    missing_ca: Option<&str>,
+    method: &Object,
+    at: &Position,
+    agents: &Agents,
+) -> Vec<Finding> {
     let (scheme, rest) = url.split_once("://").unwrap_or(("", url));
     let host = rest.split('/').next().unwrap_or_default();
     // On any other port a proxy answers, whose settings are not in these files.
     let is_direct = host.ends_with(":4646");
-    let may_be_direct =
-        scheme.is_empty() && unknown::within(host).is_some_and(|what| what.to_lowercase().contains("nomad"));
+    let port = host.rsplit_once(':').map(|(_, port)| port).filter(|port| port.parse::<u16>().is_ok());
+    let may_be_direct = unknown::within(host).is_some() && port.is_none();
     if !is_direct && !may_be_direct {
         return Vec::new();
     }
@@ -52,6 +60,11 @@ fn fetch(url: &str, missing_ca: Option<&str>, method: &Object, at: &Position, ag
         let message =
             format!("Consul refuses {method}: it fetches the keys over {scheme}, and Nomad serves only {served}");
         found.push(Id::JwksWrongScheme.inferred(at, message).fix(format!("use {served}:// in the URL")));
+    }
+    let path = &rest[host.len()..];
+    if is_direct && is_jwks && unknown::within(path).is_none() && path.split('?').next() != Some(JWKS_PATH) {
+        let message = format!("Consul refuses {method}: Nomad serves no keys at `{path}`");
+        found.push(Id::ObjectRefused.inferred(at, message).fix(format!("end the URL in {JWKS_PATH}")));
     }
     if let Some(ca) = missing_ca.filter(|_| https.is_some() && agents.ca_file.is_some()) {
         let message = format!(

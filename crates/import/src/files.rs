@@ -17,6 +17,7 @@ use crate::{document::Document, unknown};
 /// A tree of HCL or shell takes up to 200 times its text. Plans in JSON are larger, and cheaper.
 const LARGEST_FILE_MIB: u64 = 2;
 const LARGEST_JSON_MIB: u64 = 8;
+const LARGEST_SKIMMED_MIB: u64 = 32;
 const MOST_FILES: usize = 100_000;
 const SKIPPED_FOLDERS: [&str; 4] = ["node_modules", "__pycache__", "venv", "site-packages"];
 
@@ -47,8 +48,19 @@ impl Files {
             entry.depth() == 0 || !(entry.file_type().is_dir() && skipped)
         };
         let (mut paths, mut by_name) = (Vec::new(), HashMap::<_, Vec<_>>::new());
-        for entry in WalkDir::new(&full).sort_by_file_name().into_iter().filter_entry(wanted) {
-            let entry = entry.map_err(|error| unusable(error.into()))?;
+        for entry in WalkDir::new(&full).follow_links(true).sort_by_file_name().into_iter().filter_entry(wanted) {
+            let entry = match entry {
+                // What a loop leads to has been listed, and a dangling link leads to nothing.
+                Err(error) if error.loop_ancestor().is_some() || error.path().is_some_and(|it| !it.exists()) => {
+                    continue;
+                }
+                other => other.map_err(|error| unusable(error.into()))?,
+            };
+            // A link to a folder within this one would have its files read twice.
+            let real = || entry.path().with_file_name("").canonicalize().map(|it| it.join(entry.file_name()));
+            if real().is_ok_and(|real| real != entry.path() && real.starts_with(&full)) {
+                continue;
+            }
             if paths.len() == MOST_FILES {
                 return Err(at.error(format!("it holds over {MOST_FILES} files")).help("name a smaller folder"));
             }
@@ -171,6 +183,12 @@ fn normalise(path: &Path) -> PathBuf {
         }
         clean
     })
+}
+
+/// A file that could not be opened as text, for a look at what it speaks of. UTF-16 loses its zero bytes.
+pub(crate) fn skim(path: &Path) -> Option<String> {
+    let is_small = fs::metadata(path).is_ok_and(|it| it.is_file() && it.len() <= LARGEST_SKIMMED_MIB << 20);
+    is_small.then(|| fs::read(path).ok()).flatten().map(|bytes| String::from_utf8_lossy(&bytes).replace('\0', ""))
 }
 
 fn read_limited(path: &Path) -> Result<String, String> {

@@ -11,7 +11,7 @@ use understudy_scenario::{Located, Position};
 use crate::{
     Configuration, Listing, Subject, Unread, acl, ansible,
     document::Document,
-    files::{Files, file_name},
+    files::{self, Files, file_name},
     hcl::loose,
     nomad, shell, terraform, unknown, values,
 };
@@ -67,6 +67,13 @@ fn form(path: &Path) -> Option<Form> {
     })
 }
 
+/// Scripts, YAML and JSON hold all sorts of things, so one that cannot be read matters only if it names ours.
+fn is_unrelated(path: &Path, form: Form) -> bool {
+    let is_general = matches!(form, Form::Script | Form::Yaml) || path.extension().is_some_and(|it| it == "json");
+    let ours = regex!(r#"(?i-u)consul|nomad|bind_?type|claimmappings|taskgroups|"(rules|policies)"\s*:"#);
+    is_general && files::skim(path).is_some_and(|text| !ours.is_match(&text))
+}
+
 impl<'a> Reader<'a> {
     pub fn new(files: &'a Files, variables: &'a BTreeMap<String, String>) -> Self {
         let (found, drafts, nomad, written, installed, foreign, followed, said) = Default::default();
@@ -113,6 +120,7 @@ impl<'a> Reader<'a> {
                 }
                 Ok(document) => documents.push((form, document)),
                 Err(_) if form == Form::Other => {}
+                Err(_) if self.files.paths.len() > 1 && is_unrelated(path, form) => {}
                 Err(reason) => self.unread(&self.files.position(path), Subject::Anything, reason),
             }
         }
@@ -169,10 +177,10 @@ impl<'a> Reader<'a> {
     /// Reports a file that does not parse, unless nothing in it speaks of Consul's ACLs or of Nomad.
     pub fn unparsed(&mut self, document: &Document, line: usize, reason: &str) {
         let acl = regex!(
-            r#"(?i)consul_acl_|consul_(auth_method|binding_rule|policy|role)|nomad-setup/consul|"(bind_?(type|name)|claimmappings|jwksurl|boundaudiences|rules|policies|authmethod|selector)"\s*:"#
+            r#"(?i)consul_acl_|consul_(auth_method|binding_rule|policy|role)|nomad-setup/consul|"(bind_?(type|name)|claimmappings|jwksurl|boundaudiences|authmethod)"\s*:|"rules"\s*:\s*"|"policies"\s*:\s*\[\s*\{\s*"(name|id)""#
         );
         let nomad = regex!(
-            r#"(?mi)(service|task)_(identity|auth_method)|^\s*"?(consul|server|client)"?\s*[:=]?\s*\{|"TaskGroups"|"Job"\s*:"#
+            r#"(?mi)(service|task)_(identity|auth_method)|^\s*"?consul"?\s*[:=]?\s*\{|^\s*"?(server|client)"?\s*[:=]?\s*\{[^}]*\benabled"?\s*[:=]|"TaskGroups"|"Job"\s*:"#
         );
         let text = &*document.text;
         let subject = match (acl.is_match(text) || shell::manages_acls(text), nomad.is_match(text)) {

@@ -1,6 +1,7 @@
 //! End-to-end tests: each runs the command line as a user would.
 
 mod check;
+mod check_changes;
 mod control;
 mod docs;
 mod expectations;

@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use serde_json::{Map, Value, json};
-use understudy_scenario::{Located, Position};
+use understudy_scenario::{Located, Position, suggest};
 
 use super::follow::Shell;
 use crate::{
+    Subject,
     acl::{self, Kind, Origin, stock},
     files::file_name,
     nomad,
@@ -18,6 +19,14 @@ use crate::{
 /// Flags that take no value.
 const SWITCHES: &str = "y meta local no-merge stale detach verbose json cleanup preserve-counts \
     merge-policies merge-roles merge-service-identities merge-node-identities upgrade-legacy tls-skip-verify";
+
+/// Every other flag that `consul acl … create` and `update` have had.
+const ACL_FLAGS: &str = "accessor accessor-id bind-name bind-type bind-vars ca-file ca-path client-cert client-key config \
+    datacenter description display-name expires-ttl format from-token http-addr id kubernetes-ca-cert kubernetes-host \
+    kubernetes-service-account-jwt max-token-ttl method name namespace namespace-rule-bind-namespace \
+    namespace-rule-selector node-identity partition policy-id policy-name role-id role-name rules secret selector \
+    service-identity templated-policy templated-policy-file tls-server-name token token-file token-locality \
+    token-name-format token-secret type valid-datacenter var";
 
 /// Flags as Go reads them, and the words after them.
 fn flags(arguments: &[String]) -> (Vec<(&str, &str)>, Vec<&str>) {
@@ -70,6 +79,17 @@ impl Shell<'_, '_> {
     fn consul_acl(&mut self, kind: Option<Kind>, verb: &str, arguments: &[String]) -> Option<String> {
         let (flags, words) = flags(arguments);
         let (kind, mut body) = (kind?, json!({}));
+        let known = || ACL_FLAGS.split_whitespace().chain(SWITCHES.split_whitespace());
+        let is_refused = |flag: &&str| {
+            unknown::within(flag).is_none() && !known().any(|it| it == flag.trim_start_matches("append-"))
+        };
+        if let Some(flag) =
+            flags.iter().map(|(flag, _)| *flag).find(is_refused).filter(|_| ["create", "update"].contains(&verb))
+        {
+            let reason = format!("`consul` has no flag -{flag}, and would do nothing; {}", suggest(flag, known()));
+            self.reader.unread(&self.at, Subject::Acl, reason);
+            return None;
+        }
         for (flag, value) in flags {
             let mut add = |key: &str, item: Value| body[key] = [values::items(&body[key]), &[item]].concat().into();
             let (first, second) = value.split_once(':').unwrap_or((value, ""));
@@ -114,6 +134,10 @@ impl Shell<'_, '_> {
                 self.reader.drafts.create(kind, &body, &self.at, self.origin);
             }
             "update" => self.reader.drafts.update(kind, &body, &self.at, self.origin),
+            "delete" => {
+                self.reader.assume(&self.at, "this deletion is taken to be clean-up, and is not rehearsed");
+                return None;
+            }
             "read" if !name.is_empty() => {}
             _ => return None,
         }

@@ -32,6 +32,15 @@ pub(crate) fn read(reader: &mut Reader, documents: &[&Document]) {
         called.extend(found.filter(|folder| !document.folder().starts_with(folder)));
     }
     for (folder, documents) in folders.into_iter().filter(|(folder, _)| !called.contains(*folder)) {
+        let is_override =
+            |document: &&Document| regex!(r"(^|_)override\.(tf|tofu)$").is_match(&file_name(&document.path));
+        let (overrides, documents): (Vec<_>, Vec<_>) = documents.into_iter().partition(is_override);
+        let may_matter =
+            |it: &&Document| regex!(r"consul_acl_|nomad_job|(?m)^\s*(variable|locals|module)\b").is_match(&it.text);
+        if documents.iter().any(|document| regex!("consul|nomad_job").is_match(&document.text)) {
+            let reason = "override files are not merged; check the output of `terraform show -json` instead";
+            overrides.into_iter().filter(may_matter).for_each(|it| reader.unread(&it.at(0), Subject::Acl, reason));
+        }
         let shared = Shared::new(reader.files);
         let files = parse_all(&shared, documents.into_iter().cloned());
         let inputs = inputs(reader, &Module::new(&shared, Dialect::Terraform, &files, Map::new()), folder);

@@ -54,6 +54,15 @@ fn variable(text: &str) -> Result<(String, String), &'static str> {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode, Exit> {
+    // The user's files are never written to, so only an earlier rehearsal is replaced.
+    let is_rehearsal =
+        |file| std::fs::read_to_string(file).is_ok_and(|it| it.is_empty() || it.contains("`understudy check` wrote"));
+    if let Some(file) = args.save.as_ref().filter(|file| file.is_file() && !is_rehearsal(*file)) {
+        return Err(Exit::bad_input(format!(
+            "{} exists and is no saved rehearsal; give --save another name",
+            file.display()
+        )));
+    }
     let listing = match &args.from_consul {
         Some(address) => Some(listing(address, &args.access).await?),
         None => None,

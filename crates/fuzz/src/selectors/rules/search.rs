@@ -157,7 +157,9 @@ fn collision(one: &Holder, other: &Holder) -> Option<Trap> {
     let cause = if one.bind_name != other.bind_name {
         is_identity.then_some(Cause::Ambiguity)?
     } else if one.ingredients == other.ingredients {
-        (is_identity && one.sample.namespace != other.sample.namespace).then_some(Cause::Namespaces)?
+        // A name without any claim in it is shared on purpose.
+        (is_identity && !one.ingredients.is_empty() && one.sample.namespace != other.sample.namespace)
+            .then_some(Cause::Namespaces)?
     } else if folded(one) == folded(other) {
         Cause::LetterCase
     } else {
