@@ -3,7 +3,7 @@ tags: [tokens]
 consul:
   agents:
     server: {}
-    edge: { role: client }
+    edge: { role: client, config: { acl: { token_ttl: 10m, policy_ttl: 10m } } }
     wary: { role: client, config: { acl: { token_ttl: 200ms } } }
 tokens: [{ name: ops, rules: "agent_prefix \"\" { policy = \"read\" }\nkey_prefix \"\" { policy = \"read\" }" }]
 steps:

@@ -27,7 +27,7 @@ pub async fn clean() -> Result<Cleaned, Error> {
         Ok(engine) => {
             for (id, folder) in engine.containers().await? {
                 let folder = PathBuf::from(folder);
-                if !folder.exists() || scratch::is_abandoned(&folder) {
+                if folder.try_exists().is_ok_and(|exists| !exists) || scratch::is_abandoned(&folder) {
                     // Another `clean` may have been quicker.
                     let is_gone = async || engine.containers().await.is_ok_and(|all| all.iter().all(|it| it.0 != id));
                     match engine.remove(&id).await {

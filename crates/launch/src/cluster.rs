@@ -15,6 +15,8 @@ use crate::{AgentSpec, Error, Launcher, Scratch, Topology, agent_config::Ports, 
 const READY_WITHIN: Duration = Duration::from_secs(60);
 /// An agent that is silent for this long counts as frozen.
 const ALIVE_WITHIN: Duration = Duration::from_secs(5);
+const MOST_FALSE_STARTS: usize = 3;
+const GLOBAL_MANAGEMENT: &str = "acl/policy/00000000-0000-0000-0000-000000000001";
 const START_REMEDY: &str = "Check the scenario's `consul` settings, or choose another Consul with --consul.";
 const DEATH_REMEDY: &str = "Check that nothing else stops it and that memory suffices, then run again.";
 
@@ -48,6 +50,30 @@ struct Agent {
 impl Cluster {
     /// Starts the agents and waits until each takes ACL requests. On failure nothing is left.
     pub async fn start(launcher: &Launcher, topology: Topology, interrupt: CancellationToken) -> Result<Self, Error> {
+        for _ in 0..MOST_FALSE_STARTS {
+            let cluster = Self::start_once(launcher, topology.clone(), interrupt.clone()).await?;
+            if !cluster.began_with_legacy_acls().await {
+                return Ok(cluster);
+            }
+            cluster.shut_down().await?;
+        }
+        Self::start_once(launcher, topology, interrupt).await
+    }
+
+    /// On a busy machine a server before 1.11 can win its election before it has seen itself join. It then sets its
+    /// ACLs up the legacy way and migrates them, which leaves other objects behind and may allow a second bootstrap.
+    /// Only then is the management token older than the policy that it carries.
+    async fn began_with_legacy_acls(&self) -> bool {
+        if *self.version() >= Version::new(1, 11, 0) || self.topology.bootstraps_by_api {
+            return false;
+        }
+        let consul = self.client(0).with_token(&self.topology.management);
+        let created = async |endpoint| consul.get(endpoint).send().await.json::<Value>().ok()?["CreateIndex"].as_u64();
+        let (token, policy) = futures::join!(created("acl/token/self"), created(GLOBAL_MANAGEMENT));
+        token.is_some_and(|token| policy.is_none_or(|policy| token < policy))
+    }
+
+    async fn start_once(launcher: &Launcher, topology: Topology, interrupt: CancellationToken) -> Result<Self, Error> {
         let ports: Vec<_> = topology.agents.iter().map(|it| topology.reserve_ports(it)).collect::<Result<_, _>>()?;
         let agent = |ports: &Ports| Agent {
             client: Consul::new(&format!("http://{}", ports.http.address())),
