@@ -19,11 +19,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: ./.github/actions/prepare
-      - run: micromamba create --yes --channel conda-forge --prefix "$RUNNER_TEMP/tools" actionlint=1.7.12
-      - run: echo "$RUNNER_TEMP/tools/bin" >> "$GITHUB_PATH"
-      - run: cargo fmt --all --check
-      - run: cargo clippy --workspace --all-targets --locked -- -D warnings
-      - run: cargo test --workspace --locked
+      - run: .ci/run
 
   scenarios:
     name: Consul ${{ matrix.consul }}, shard ${{ matrix.shard }}

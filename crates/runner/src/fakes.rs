@@ -17,6 +17,9 @@ use understudy_sim::{Clock, Listener, Seed, ServedKeys, TestCa};
 
 use crate::{Minter, Stop, cloud::Cloud, real::RealIssuer};
 
+/// The name in a real Nomad server's certificate.
+const SERVER_NAME: &str = "server.global.nomad";
+
 pub(crate) struct Fakes {
     clock: Clock,
     ca: OnceCell<TestCa>,
@@ -157,8 +160,8 @@ fn issuer_settings(servers: &ServerSettings, profile: &Profile, ca: &OnceCell<Te
         oidc_issuer: servers.oidc_issuer.clone().filter(|issuer| !issuer.is_empty()),
         max_age: servers.jwks_max_age.map(|it| it.0),
         tls: match (servers.verify_https_client, servers.tls) {
-            (Some(true), _) => Some(ca().mutual_tls(&[])),
-            (_, Some(true)) => Some(ca().tls(&[])),
+            (Some(true), _) => Some(ca().mutual_tls(&[SERVER_NAME])),
+            (_, Some(true)) => Some(ca().tls(&[SERVER_NAME])),
             _ => None,
         },
     }

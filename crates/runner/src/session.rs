@@ -282,7 +282,10 @@ impl Session {
 }
 
 pub(crate) fn is_refused_as(answer: &Answer, refused: &Refused) -> bool {
+    // With status 0 nobody answered, which may be the author's own slip. Only a named cause matches that.
+    let is_answer = answer.status != 0 || refused.kind.is_some() || refused.says.is_some();
     !answer.is_ok()
+        && is_answer
         && refused.kind.is_none_or(|kind| answer.is(kind))
         && refused.status.is_none_or(|status| answer.status == status)
         && refused.says.as_ref().is_none_or(|text| answer.text().contains(text))

@@ -6,6 +6,7 @@ use std::{
     sync::LazyLock,
 };
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use regex::{Captures, Regex};
 use understudy_consul::{AclToken, Token};
 use understudy_orchestrator::{CallLog, INVALID_TOKEN};
@@ -18,6 +19,8 @@ const LONGEST_TEXT: usize = 2000;
 static SECRET: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?-u)(eyJ[\w-]*\.[\w-]*\.[\w-]*)|((?:SecretID|Token)\\?"?:\s*\\?"?)?([0-9a-f-]{36})"#).expect("valid")
 });
+
+static ENCODED: LazyLock<Regex> = LazyLock::new(|| Regex::new("[A-Za-z0-9+/]{48,}=*").expect("valid"));
 
 pub(crate) struct Tokens {
     /// Random for each run, so that a seed in a bug report opens no door.
@@ -87,6 +90,12 @@ impl Tokens {
                 true => format!("{}<secret>", label.unwrap_or_default()),
                 false => found[0].to_owned(),
             }
+        });
+        // Consul hands stored values back in base64, and a scenario may have stored a secret.
+        let clean = ENCODED.replace_all(&clean, |found: &Captures| {
+            let value = BASE64_STANDARD.decode(&found[0]).unwrap_or_default();
+            let holds_secret = SECRET.is_match(&String::from_utf8_lossy(&value));
+            if holds_secret { "<secret>" } else { &found[0] }.to_owned()
         });
         let printable = clean.chars().filter(|c| *c == '\n' || !c.is_control());
         printable.take(LONGEST_TEXT).chain((clean.len() > LONGEST_TEXT).then_some('…')).collect()

@@ -146,6 +146,11 @@ pub(crate) fn check_agent_config(config: &BTreeMap<String, Value>, at: &Position
                 .help(suggest(path, AGENT_CONFIG.iter().copied()))),
         }
     }
+    let inner = config.values().filter_map(Value::as_object).flat_map(|members| members.keys());
+    if let Some(dotted) = config.keys().chain(inner).find(|key| key.contains('.')) {
+        let nested = dotted.replace('.', ": { ") + ": …" + &" }".repeat(dotted.matches('.').count());
+        return Err(at.at_word(dotted).error("Consul takes no dotted setting").help(format!("write `{nested}`")));
+    }
     config.iter().try_for_each(|(key, value)| check(key, value, at))
 }
 
@@ -172,10 +177,10 @@ fn is_local_path(path: &str) -> bool {
 }
 
 fn check_url(text: &str, at: &Position) -> Result<(), Diagnostic> {
-    let is_loopback = Url::parse(text).is_ok_and(|url| url.host().is_some_and(|host| is_loopback(&host)))
-        // Parsers disagree about where the host ends in these.
-        && !text.contains(['\\', '@']);
-    if is_loopback || text.is_empty() || (text.starts_with("$(") && !placeholders(&text).is_empty()) {
+    let is_loopback = Url::parse(text).is_ok_and(|url| url.host().is_some_and(|host| is_loopback(&host)));
+    let is_filled_in_later = text.starts_with("$(") && !placeholders(&text).is_empty();
+    // Parsers disagree about where the host ends in these.
+    if (is_loopback || is_filled_in_later || text.is_empty()) && !text.contains(['\\', '@']) {
         return Ok(());
     }
     let help = "write `$(nomad.jwks_url)` or `$(nomad.url)` for the fake Nomad";
@@ -209,9 +214,13 @@ fn check_members(body: &Value, at: &Position) -> Result<(), Diagnostic> {
         Value::Object(members) => members.iter().try_for_each(|(key, value)| {
             // Go's JSON decoder folds these two letters into ASCII as well.
             let plain = key.to_lowercase().replace('_', "").replace('ſ', "s");
-            let text = value.as_str().unwrap_or_default();
+            // Consul turns a list of one into its text, so anything but text is checked as it prints.
+            let text = &*value.as_str().map_or_else(|| value.to_string(), str::to_owned);
             match plain.as_str() {
                 "claimmappings" | "listclaimmappings" | "meta" => Ok(()),
+                _ if value.is_null() => Ok(()),
+                // A route or an intention matches on HTTP with a map. A check gives its address as text.
+                "http" if value.is_object() => check_members(value, at),
                 name if FORBIDDEN_MEMBERS.contains(&name) => Err(at
                     .at_word(key)
                     .error(format!("`{key}` would make Consul run a program or open a connection"))
@@ -238,7 +247,8 @@ fn check_request(request: &Request, at: &Position) -> Result<(), Diagnostic> {
     let path = url.path().strip_prefix("/v1/").unwrap_or_default();
     let among = |prefixes: &[&str]| prefixes.iter().any(|prefix| path.starts_with(prefix));
     // An escaped letter or a doubled slash could spell a forbidden path.
-    let is_plain = path.starts_with("kv/") || !(path.is_empty() || path.contains('%') || url.path().contains("//"));
+    let is_key = path.starts_with("kv/") && !path.to_lowercase().replace("%2e", ".").contains("..");
+    let is_plain = is_key || !(path.is_empty() || path.contains('%') || url.path().contains("//"));
     if !is_plain || among(UNREADABLE) || (request.method() != "GET" && !among(WRITABLE)) {
         let help = format!("a scenario may read under /v1/, and write under `{}`", WRITABLE.join("`, `"));
         return refuse(&format!("`{} {}` is not on the allow-list", request.method(), url.path()), &help);

@@ -2,7 +2,7 @@
 
 use crate::{
     Action, Actor, ClientSettings, Diagnostic, Duration, Job, Located, Position, Scenario, ServerSettings, Step,
-    action::{Access, ExpectKeys, FaultKind},
+    action::{Access, ExpectKeys, FaultKind, Request},
     check_action,
     names::{Names, check_word},
     topology,
@@ -119,6 +119,10 @@ fn check_modifiers(step: &Located<Step>) -> Checked {
         let help = "`expect_login`, `expect_template` and `expect_calls` take `refused` inside their braces";
         return Err(at.at_word("refused").error(format!("`{}` cannot be refused", step.action.name())).help(help));
     }
+    if step.refused.is_some() && step.action.expects() && matches!(step.action, Action::Request(_)) {
+        let help = "keep `refused`, which takes `status` and `says`, or keep the step's own expectation";
+        return Err(at.at_word("refused").error("this step expects both an answer and a refusal").help(help));
+    }
     if step.actor.is_some() && !uses_token {
         return Err(at.at_word("as:").error(format!("`{}` takes no `as`", step.action.name())).help("remove it"));
     }
@@ -174,7 +178,8 @@ fn check_members(action: &Action, at: &Position) -> Checked {
             let known = fault.status.is_none_or(|status| (200..600).contains(&status));
             require(known, at, "no server answers with this status", "choose one from 200 to 599")
         }
-        Action::Request(request) => check_method(&request.method(), at),
+        Action::Request(request) => check_request(request, at),
+        Action::ExpectLog(expect) => something(!expect.says.trim().is_empty(), "a text to `says`"),
         Action::Delete(it) => exactly_one(
             &[&it.token, &it.policy, &it.role, &it.auth_method, &it.binding_rule].map(Option::is_some),
             at,
@@ -194,11 +199,24 @@ fn check_members(action: &Action, at: &Position) -> Checked {
         }
         Action::ExpectAccess(expect) => {
             check_actor(&expect.actor(), at)?;
+            let mut probes = expect.can.iter().chain(&expect.cannot);
+            let forwards =
+                expect.datacenter.is_none() || probes.all(|it| it.register.is_none() && it.get_certificate.is_none());
+            require(forwards, at, "an agent does this only in its own datacenter", "choose one there with `agent`")?;
             something(expect.can.iter().chain(&expect.cannot).any(|it| *it != Access::default()), "`can` or `cannot`")
         }
         Action::ExpectKeys(expect) => something(*expect != ExpectKeys::default(), "`active` or `served`"),
         _ => Ok(()),
     }
+}
+
+fn check_request(request: &Request, at: &Position) -> Checked {
+    let expected = request.expect.iter().flat_map(|expect| expect.json.keys().chain(expect.length.keys()));
+    if let Some(bare) = expected.chain(request.capture.values()).find(|it| !it.is_empty() && !it.starts_with('/')) {
+        let help = format!("write `/{}`", bare.replace('.', "/"));
+        return Err(at.at_word(bare).error(format!("`{bare}` is not a JSON pointer")).help(help));
+    }
+    check_method(&request.method(), at)
 }
 
 fn check_servers(servers: &ServerSettings, at: &Position) -> Checked {

@@ -40,6 +40,8 @@ const WRONG: &[(&str, &str)] = &[
     ("expect_keys: { active: K2 }", "K1 active"),
     ("expect_keys: { served: [K1, K2] }", "K1 active"),
     ("expect_dns: { name: web.service.consul, answers: 1 }", "0 records"),
+    ("expect_dns: { name: web.service.consul, answers: 0, fails: true }", "0 records"),
+    ("{ consul: { args: [kv, get] }, refused: {} }", "Missing KEY"),
     ("expect_log: { says: never said }", "no such line"),
     ("expect_log: { says: leadership acquired, absent: true }", "leadership acquired"),
     ("login: { with: { service: db }, gets: { service_identities: [web] } }", "service identity db"),

@@ -98,6 +98,7 @@ steps:
         let ended = Sandbox::new().play(story, flags);
         assert!(!ended.assert(1, &["<JWT> and <secret>", "x=<secret>"]).stdout.contains("eyJ"));
     }
+    Sandbox::new().play(&story.replace("?raw&", "?"), &[]).assert(1, &[r#""Value": "<secret>""#]);
     Sandbox::new().play(own, &[]).assert(1, &[r#""SecretID": "<secret>""#]);
 }
 
@@ -175,4 +176,18 @@ steps:
   - advance: { by: 1h }
   - expect_requests: { route: jwks.json, count: 1 }";
     Sandbox::new().play(story, &[]).assert(0, &["jwks-sync keeps its keys", "no answer within 5s"]);
+}
+
+#[test]
+fn what_raw_requests_and_commands_make_is_aged_and_audited_too() {
+    let story = "steps:
+  - request: { method: PUT, path: /v1/acl/token, body: { ExpirationTTL: 1h }, capture: { brief: /SecretID } }
+  - consul: { args: [acl, token, create, -service-identity=web, -expires-ttl=1h] }
+  - create_token: { name: brief, service_identities: [db] }
+  - { register_service: { name: db }, as: brief }
+  - advance: { by: 2h }
+  - request: { path: /v1/acl/tokens, expect: { length: { '': 2 } } }
+  - request: { method: PUT, path: /v1/agent/service/deregister/db }
+  - { expect_leaks: { services: [db] }, requires: { consul: '<1.15' } }";
+    Sandbox::new().play(story, &[]).assert(0, &[]);
 }

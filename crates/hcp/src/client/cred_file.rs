@@ -77,6 +77,11 @@ impl CredentialFile {
         write_private(path, &self.to_json())
     }
 
+    /// Whether the SDK would accept this text and the fake can play it; if not, why.
+    pub fn check(text: &str) -> Result<(), String> {
+        Self::parse(text).map(drop)
+    }
+
     pub(super) fn parse(text: &str) -> Result<Credentials, String> {
         let file: Self = json::decode(text).map_err(|why| format!("failed to unmarshal credential file: {why}"))?;
         match (file.scheme.as_str(), file.workload, file.oauth) {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hickory_proto::{
-    op::{Message, Query},
+    op::{Message, Query, ResponseCode},
     rr::{Name, RecordType},
 };
 use serde_json::Value;
@@ -100,11 +100,13 @@ impl Session {
         let expected = format!("{} records for {}", expect.answers, expect.name);
         let reply = ask.await.map_err(|error| Stop::unmet(&expected, error))?;
         let observed = format!("{} records ({})", reply.answers.len(), reply.metadata.response_code);
-        ensure(reply.answers.len() == expect.answers, expected, observed)
+        let has_failed = ![ResponseCode::NoError, ResponseCode::NXDomain].contains(&reply.metadata.response_code);
+        ensure(reply.answers.len() == expect.answers && has_failed == expect.fails, expected, observed)
     }
 
     pub(super) async fn expect_log(&self, expect: &ExpectLog, step: &Step) -> Result<String, Stop> {
         let log = self.cluster().log(self.agent(step.agent.as_deref())?).await;
+        ensure(!log.is_empty(), "the log of a running agent", "a stopped agent")?;
         let line = log.lines().rfind(|line| line.contains(&expect.says));
         let said = line.map(|line| line.split_once("] ").map_or(line, |(_, said)| said).trim());
         let expected = format!("{} log line that says {:?}", if expect.absent { "no" } else { "a" }, expect.says);

@@ -5,6 +5,7 @@ use std::{sync::LazyLock, time::Duration};
 use regex::Regex;
 use understudy_consul::{Answer, Consul};
 use understudy_events::Kind;
+use understudy_launch::AgentState;
 use understudy_orchestrator::Stimulus;
 use understudy_scenario::{
     Action, Step,
@@ -27,6 +28,9 @@ impl Session {
             | Action::ReloadAgent(it) => self.agent(it.name.as_deref().or(step.agent.as_deref()))?,
             _ => self.agent(step.agent.as_deref())?,
         };
+        if matches!(step.action, Action::PauseAgent(_) | Action::ResumeAgent(_)) {
+            ensure(cluster.state(agent) != AgentState::Stopped, "an agent that has started", "a stopped agent")?;
+        }
         // Key caches live in the leader's memory.
         let takes_leader_away = matches!(step.action, Action::StopAgent(_) | Action::RestartAgent(_));
         if matches!(step.action, Action::NewLeader(_)) || (takes_leader_away && cluster.is_leader(agent).await) {
@@ -91,6 +95,9 @@ impl Session {
             self.empty_key_cache();
         }
         self.stimulate(Stimulus::TimePassed(Duration::ZERO)).await?;
+        if command.args.starts_with(&["acl", "token"].map(str::to_owned)) {
+            self.track_new_tokens(self.agent(step.agent.as_deref())?).await;
+        }
         let Some(wanted) = &command.prints else { return Ok(String::new()) };
         let line = text.lines().find(|line| line.contains(wanted));
         ensure(text.contains(wanted), format!("output with {wanted:?}"), line.unwrap_or(&text).trim())

@@ -46,6 +46,13 @@ impl Session {
             if request.path.starts_with("/v1/acl/auth-method") && answer.is_ok() {
                 self.empty_key_cache();
             }
+            let agent = self.agent(step.agent.as_deref())?;
+            if request.path.starts_with("/v1/acl/token") {
+                self.track_new_tokens(agent).await;
+            }
+            if answer.is_ok() {
+                self.track_registration(request, agent);
+            }
             self.stimulate(Stimulus::TimePassed(std::time::Duration::ZERO)).await?;
         }
         Ok(Observed { text, value: json!({ "status": answer.status, "body": body }) })

@@ -1,10 +1,10 @@
 //! Services that an operator registers by hand.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use understudy_consul::Consul;
 use understudy_scenario::{
     Step,
-    action::{RegisterService, UpdateCheck},
+    action::{RegisterService, Request, UpdateCheck},
 };
 
 use crate::{Session, Stop, topology::service_definition};
@@ -14,6 +14,19 @@ impl Session {
         self.operator(step)?.put("agent/service/register").json(&service_definition(service)).send().await.ok()?;
         self.deregistered.remove(&(self.agent(step.agent.as_deref())?, service.name.clone()));
         Ok(())
+    }
+
+    /// Does for a raw request what the two steps here do for the audit.
+    pub(super) fn track_registration(&mut self, request: &Request, agent: usize) {
+        let path = request.path.split('?').next().unwrap_or_default();
+        if let Some(id) = path.strip_prefix("/v1/agent/service/deregister/") {
+            self.deregistered.insert((agent, id.to_owned()));
+        } else if path == "/v1/agent/service/register" {
+            let members = || request.body.iter().filter_map(Value::as_object).flatten();
+            let member =
+                |name| members().find(|(key, _)| key.eq_ignore_ascii_case(name)).and_then(|(_, it)| it.as_str());
+            self.deregistered.remove(&(agent, member("ID").or(member("Name")).unwrap_or_default().to_owned()));
+        }
     }
 
     /// The agent's 200 says nothing about the catalog, so the audit looks there later.

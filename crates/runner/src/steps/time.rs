@@ -34,6 +34,15 @@ impl Session {
         }
     }
 
+    /// Finds the expiring tokens that a raw request or command has just made.
+    pub(super) async fn track_new_tokens(&mut self, agent: usize) {
+        for token in self.managing(agent).get("acl/tokens").send().await.json::<Vec<AclToken>>().unwrap_or_default() {
+            if !self.expiring.iter().any(|known| known.accessor == token.accessor) {
+                self.track_expiry(&token, agent);
+            }
+        }
+    }
+
     /// A clone expires at the same instant as its original.
     pub(super) fn share_expiry(&mut self, original: &str, clone: &str) {
         let found = self.expiring.iter().find(|token| token.accessor == original);

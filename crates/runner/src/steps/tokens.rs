@@ -27,7 +27,7 @@ impl Session {
         let cluster = self.cluster();
         let datacenter = &cluster.specs()[agent].datacenter;
         let each = |names: &[String], entry: &dyn Fn(&String) -> Value| names.iter().map(entry).collect::<Value>();
-        let accessor = self.tokens.accessor(name);
+        let accessor = self.accessor(name).await?;
         let mut body = json!({
             "AccessorID": accessor,
             "SecretID": self.tokens.secret(name).expose(),
@@ -40,7 +40,7 @@ impl Session {
         });
         token.ttl.iter().for_each(|ttl| body["ExpirationTTL"] = ttl.to_string().into());
         let mut request = consul.put("acl/token");
-        if self.tokens.created.contains(name) {
+        if self.tokens.created.contains(name) || accessor != self.tokens.accessor(name) {
             request = request.named(&accessor);
         }
         let created: AclToken = request.json(&body).send().await.json()?;

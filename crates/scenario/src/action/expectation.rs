@@ -68,7 +68,7 @@ pub struct ExpectAccess {
     pub job: Option<String>,
     pub can: Option<Access>,
     pub cannot: Option<Access>,
-    /// Asks this datacenter, through the step's agent.
+    /// Asks this datacenter, through the step's agent. Not beside `register` or `get_certificate`.
     pub datacenter: Option<String>,
 }
 
@@ -185,6 +185,8 @@ pub struct ExpectDns {
     pub name: String,
     /// How many A records come back.
     pub answers: usize,
+    /// The agent must fail to answer (SERVFAIL). Without it that is never taken for an empty answer.
+    pub fails: bool,
 }
 
 #[apply(record)]

@@ -187,7 +187,7 @@ pub enum Action {
     ExpectLeaks(ExpectLeaks),
     /// Nomad's calls to Consul since the last step that was no expectation.
     ExpectCalls(ExpectCalls),
-    /// The requests that a fake received since the last step that was no expectation.
+    /// The requests that a fake received since the last step that was no expectation. A closed port receives none.
     ExpectRequests(ExpectRequests),
     /// The state of Nomad's keyring.
     ExpectKeys(ExpectKeys),
@@ -208,7 +208,7 @@ impl Action {
                 Some(known) => {
                     format!("unknown step `{name}`; {}", suggest(name, known.trim_end_matches('`').split("`, `")))
                 }
-                None => error,
+                None => format!("{error}; `understudy schema --steps` describes the body of `{name}`"),
             }
         })
     }

@@ -43,9 +43,7 @@ fn a_file_means_the_same_however_it_was_saved() {
 #[test]
 fn a_saved_scenario_loads_as_the_same_scenario() {
     let saved = load(STORY).unwrap().to_yaml();
-    let mut original = load(STORY).unwrap();
-    original.steps.iter_mut().for_each(|step| step.value.is_setup = false);
-    assert_eq!(load(&saved).unwrap(), original, "{saved}");
+    assert_eq!(load(&saved).unwrap(), load(STORY).unwrap(), "{saved}");
 }
 
 #[test]

@@ -34,6 +34,10 @@ fn a_slip_in_a_step_gets_a_suggestion() {
         ("{ stop: {}, requires: { nomad: new } }", "not a range of releases"),
         ("expect_access: { token: none }", "checks nothing"),
         ("fault: { kind: status }", "does not say what it does"),
+        ("expect_log: { says: '' }", "checks nothing"),
+        ("expect_access: { token: none, datacenter: dc1, can: { register: a } }", "only in its own datacenter"),
+        ("request: { path: /v1/agent/self, expect: { json: { Config.NodeName: null } } }", "write `/Config/NodeName`"),
+        ("{ request: { path: /v1/agent/self, expect: { status: 403 } }, refused: {} }", "both an answer and a refusal"),
         ("restart_agent: {}", "data_folder: true"),
         ("new_leader: {}", "at least three servers"),
         ("save_binding_rule: { BindName: ${value.x} }", "put quotes around"),
@@ -47,6 +51,7 @@ fn a_slip_in_the_set_up_names_its_line() {
     for (setup, line, remedy) in [
         ("abuot: x", 1, "did you mean `about`"),
         ("about: a\nabout: b", 2, "about"),
+        ("consul:\n  config: { acl.token_ttl: 1s }", 2, "write `acl: { token_ttl: … }`"),
         ("format: 2", 1, "upgrade understudy"),
         ("binding_rules:\n  - AuthMethod: m\n    Selector: \"a\" in value", 3, "single quotes"),
         ("consul:\n  agents:\n    server: {}\n    edge: { role: client, datacenter: dc2 }", 4, "has no server"),

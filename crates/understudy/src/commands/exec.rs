@@ -12,6 +12,7 @@ use tokio::{
     process::Command,
     signal::unix::{Signal, SignalKind, signal},
 };
+use understudy_hcp::CredentialFile;
 use understudy_report::console::Story;
 use understudy_runner::{Harness, Network, Session, StartError};
 use understudy_scenario::Scenario;
@@ -89,6 +90,8 @@ impl Args {
         }
         if let Some(path) = &self.cred_file {
             let unreadable = |error| Exit::bad_input(format!("cannot read {}: {error}", path.display()));
+            let text = std::fs::read_to_string(path).map_err(unreadable)?;
+            CredentialFile::check(&text).map_err(|error| Exit::bad_input(format!("{}: {error}", path.display())))?;
             command.env("HCP_CRED_FILE", path.canonicalize().map_err(unreadable)?);
         }
         Ok(command)

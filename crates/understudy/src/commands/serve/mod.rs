@@ -63,6 +63,9 @@ pub async fn run(args: Args) -> Result<ExitCode, Exit> {
         Some(path) => Catalog::new().file(path).load_setup()?,
         None => Scenario::default(),
     };
+    if scenario.steps.iter().any(|step| !step.is_setup) {
+        output::progress("note: only the file's set-up is used; send its steps to the control API");
+    }
     let harness = Arc::new(Harness::fakes_only(args.nomad.unwrap_or_default(), interrupt::catch()));
     // Nobody replays it, so it need not be short.
     let seed = args.seed.unwrap_or_else(|| Seed::random().number());
