@@ -73,7 +73,7 @@ impl Topology {
         let is_federated = self.agents.iter().any(|other| other.datacenter != self.primary());
         Ok(Ports {
             http: Port::reserve()?,
-            server: Port::reserve()?,
+            server: if self.can_lag { Port::reserve_on(&[BEHIND])? } else { Port::reserve()? },
             lan: Port::reserve()?,
             wan: (is_federated && agent.is_server).then(Port::reserve).transpose()?,
             dns: self.serves_dns.then(Port::reserve).transpose()?,

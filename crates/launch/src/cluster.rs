@@ -184,16 +184,8 @@ impl Cluster {
         let leader = self.await_leader(index, None).await?;
         let follower = self.running_servers(index).find(|server| *server != leader).unwrap_or(leader);
         // It must have what was written so far.
-        let indexes = |server| async move {
-            let own = self.client(server).with_token(&self.topology.management).get("agent/self").send().await;
-            let applied =
-                own.json::<Value>().ok().and_then(|own| own["Stats"]["raft"]["applied_index"].as_str()?.parse().ok());
-            applied.ok_or_else(|| "it does not say how far its log goes".to_owned())
-        };
-        let written: u64 = self.await_until(leader, || indexes(leader)).await?;
-        let caught_up =
-            || async { (indexes(follower).await? >= written).then_some(()).ok_or("it is behind".to_owned()) };
-        self.await_until(follower, caught_up).await?;
+        let written = self.await_until(leader, || self.applied_index(leader)).await?;
+        self.await_applied(follower, written).await?;
         self.relays.lagging.send_replace(Some(follower));
 
         // A client moves on to the next server each time that a request fails.
@@ -205,6 +197,32 @@ impl Cluster {
             tokio::spawn(tokio::time::sleep(duration).map(move |()| lagging.send_replace(None)));
         }
         Ok(follower)
+    }
+
+    /// Waits until the servers of an agent's datacenter know a token, except one that is meant to lag. An agent that
+    /// asked one of them too soon would remember "not found" for `token_ttl`.
+    pub async fn await_token(&self, index: usize, token: &Token) -> Result<(), Error> {
+        let lagging = *self.relays.lagging.borrow();
+        let is_replicated = self.servers(index).count() > 1;
+        for server in self.running_servers(index).filter(|it| is_replicated && Some(*it) != lagging) {
+            let consul = self.client(server).with_token(token);
+            let known = || async { consul.get("acl/token/self?stale").send().await.json::<Value>() };
+            self.await_until(server, || known().map(|it| it.map_err(|refused| refused.to_string()))).await?;
+        }
+        Ok(())
+    }
+
+    async fn applied_index(&self, server: usize) -> Result<u64, String> {
+        let own = self.client(server).with_token(&self.topology.management).get("agent/self").send().await;
+        let applied =
+            own.json::<Value>().ok().and_then(|own| own["Stats"]["raft"]["applied_index"].as_str()?.parse().ok());
+        applied.ok_or_else(|| "it does not say how far its log goes".to_owned())
+    }
+
+    async fn await_applied(&self, server: usize, written: u64) -> Result<(), Error> {
+        let caught_up =
+            || async { (self.applied_index(server).await? >= written).then_some(()).ok_or("it is behind".to_owned()) };
+        self.await_until(server, caught_up).await
     }
 
     pub fn end_lag(&self) {
@@ -291,7 +309,7 @@ impl Cluster {
             return Ok(());
         }
         // Before 1.11 an agent resolves tokens the legacy way for a moment, and then forgets what it cached.
-        if read("agent/self").await?["Member"]["Tags"]["acls"] == "2" {
+        if read("agent/self").await?["Stats"]["consul"]["acl"] == "legacy" {
             return Err("it still uses legacy ACLs".to_owned());
         }
         let is_replica = spec.is_server && spec.datacenter != topology.primary() && topology.replicates_tokens;

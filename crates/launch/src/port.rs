@@ -14,23 +14,34 @@ use crate::Error;
 #[derive(Debug)]
 pub struct Port {
     pub number: u16,
-    _bound: TcpSocket,
+    _bound: Vec<TcpSocket>,
 }
 
 impl Port {
     pub fn reserve() -> Result<Self, Error> {
+        Self::reserve_on(&[])
+    }
+
+    /// The same number on other loopback addresses too.
+    pub(crate) fn reserve_on(others: &[Ipv4Addr]) -> Result<Self, Error> {
         // Gossip and DNS need the same number for UDP.
-        let mut tries = std::iter::repeat_with(Self::reserve_tcp).take(100);
+        let tries = std::iter::repeat_with(|| Self::reserve_tcp(others)).take(100);
+        let mut tries = tries.filter(|port| !port.as_ref().is_err_and(|it| it.kind() == io::ErrorKind::AddrInUse));
         let free = tries
             .find(|port| port.as_ref().map_or(true, |it| UdpSocket::bind((Ipv4Addr::LOCALHOST, it.number)).is_ok()));
         free.unwrap_or(Err(io::ErrorKind::AddrInUse.into())).map_err(|error| Error::Port(error.to_string()))
     }
 
-    fn reserve_tcp() -> io::Result<Self> {
-        let socket = TcpSocket::new_v4()?;
-        socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
-        socket.set_reuseaddr(true)?;
-        Ok(Self { number: socket.local_addr()?.port(), _bound: socket })
+    fn reserve_tcp(others: &[Ipv4Addr]) -> io::Result<Self> {
+        let (mut number, mut bound) = (0, Vec::new());
+        for address in std::iter::once(&Ipv4Addr::LOCALHOST).chain(others) {
+            let socket = TcpSocket::new_v4()?;
+            socket.bind((*address, number).into())?;
+            socket.set_reuseaddr(true)?;
+            number = socket.local_addr()?.port();
+            bound.push(socket);
+        }
+        Ok(Self { number, _bound: bound })
     }
 
     pub fn address(&self) -> String {

@@ -46,7 +46,7 @@ impl Session {
         let created: AclToken = request.json(&body).send().await.json()?;
         self.track_expiry(&created, agent);
         self.tokens.keep(name, &created);
-        Ok(())
+        Ok(cluster.await_token(agent, &self.tokens.secret(name)).await?)
     }
 
     /// Consul chose the accessor of a token that only its secret is known for.
