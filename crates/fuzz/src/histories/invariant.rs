@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::Serialize;
 use understudy_binding::{Acl, Model, Outcome};
+use understudy_nomad::TemplateToken;
 use understudy_orchestrator::Workload;
 use understudy_runner::{Session, Stop};
 use understudy_scenario::{
@@ -115,5 +116,11 @@ impl Rules {
 fn wanted_holding(session: &Session, task: &Workload) -> Holding {
     let configuration = session.configuration();
     let borrows = session.calls().history(task).token.as_ref() == Some(&configuration.client_token);
-    if borrows || configuration.servers.task_identity.is_none() { Holding::Agent } else { Holding::Own }
+    let can_be_lent = configuration.profile.template_token != TemplateToken::Invalid
+        || configuration.clients.use_client_consul_token == Some(true);
+    if borrows || (can_be_lent && configuration.servers.task_identity.is_none()) {
+        Holding::Agent
+    } else {
+        Holding::Own
+    }
 }

@@ -71,8 +71,8 @@ impl Search {
         let started = Instant::now();
         let (mut report, found) = self.explore(started, progress)?;
         if let Some((number, played, breach)) = found {
-            let breach = shrink::shrink(&self.harness, self.budget.seed, self.history(number), played, breach).await?;
-            report.finding = Some(self.finding(number, breach).await?);
+            let breach = shrink::shrink(&self.harness, self.budget.seed, self.history(number), played, breach).await;
+            report.finding = Some(self.finding(number, breach).await);
             report.totals.disagreements = 1;
         }
         report.totals.seconds = started.elapsed().as_secs_f64();
@@ -104,7 +104,7 @@ impl Search {
             let mut found = Vec::new();
             for (number, trial) in finished {
                 let trial = match trial {
-                    Err(_) if self.harness.interrupt.is_cancelled() => continue,
+                    Err(_) if enough.is_cancelled() => continue,
                     trial => trial?,
                 };
                 let played = report.count(&trial, started);
@@ -126,7 +126,7 @@ impl Search {
         histories.new_tree(&mut generator).expect("only permitted operations are offered")
     }
 
-    async fn finding(&self, number: u64, Breach { invariant, failure, scenario }: Breach) -> Result<Finding, Stop> {
+    async fn finding(&self, number: u64, Breach { invariant, failure, scenario }: Breach) -> Finding {
         let (seed, history) = (self.budget.seed, number + 1);
         let about = format!("{}. Shrunk from history {history} of seed {seed}.", invariant.breach());
         let steps: Vec<_> = scenario.steps.iter().filter(|step| !step.is_setup).map(|it| it.to_string()).collect();
@@ -138,7 +138,7 @@ impl Search {
             let played = understudy_runner::play(&self.harness, &saved, seed, String::new(), &mut ()).await;
             replays = played.failure.is_some_and(|it| saved.steps.last().is_some_and(|last| last.at.line == it.line));
         }
-        Ok(Finding { invariant, history, nomad, steps, failure, replays, scenario })
+        Finding { invariant, history, nomad, steps, failure, replays, scenario }
     }
 }
 

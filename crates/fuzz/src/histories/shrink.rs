@@ -31,30 +31,37 @@ struct Shrinker<'a> {
 }
 
 /// `tree` holds the history that led to `breach` after `played` operations.
+///
+/// An interruption or a harness error ends the shrinking, and the shortest history so far stands.
 pub(super) async fn shrink(
     harness: &Arc<Harness>,
     seed: u64,
-    mut tree: impl ValueTree<Value = History>,
+    tree: impl ValueTree<Value = History>,
     played: usize,
     breach: Breach,
-) -> Result<Breach, Stop> {
+) -> Breach {
     let (state, mut operations, seen) = tree.current();
     operations.truncate(played);
     seen.inspect(|seen| seen.store(played, Ordering::SeqCst));
     let mut shrinker =
         Shrinker { harness, seed, started: Instant::now(), tried: HashMap::new(), state, operations, breach };
-    let mut has_more = tree.simplify();
-    while has_more && shrinker.started.elapsed() < MOST_TIME {
-        let (state, operations, _) = tree.current();
-        let fails = shrinker.fails(state, operations).await?;
-        has_more = (!fails && tree.complicate()) || tree.simplify();
-    }
-    // The tree tries each deletion once, but a simpler start or operation often makes another one needless.
-    while shrinker.started.elapsed() < MOST_TIME && shrinker.simplify_any().await? {}
-    Ok(shrinker.breach)
+    let _ = shrinker.shorten(tree).await;
+    shrinker.breach
 }
 
 impl Shrinker<'_> {
+    async fn shorten(&mut self, mut tree: impl ValueTree<Value = History>) -> Result<(), Stop> {
+        let mut has_more = tree.simplify();
+        while has_more && self.started.elapsed() < MOST_TIME {
+            let (state, operations, _) = tree.current();
+            let fails = self.fails(state, operations).await?;
+            has_more = (!fails && tree.complicate()) || tree.simplify();
+        }
+        // The tree tries each deletion once, but a simpler start or operation often makes another one needless.
+        while self.started.elapsed() < MOST_TIME && self.simplify_any().await? {}
+        Ok(())
+    }
+
     /// Keeps the history if it fails like the first.
     async fn fails(&mut self, state: State, operations: Vec<Operation>) -> Result<bool, Stop> {
         let key = format!("{:?}{operations:?}", state.start);
