@@ -1,6 +1,6 @@
 //! The fake beside real Nomad. Both sides are measured inside one network namespace, which prints the two figures.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use understudy_events::Outcome;
 
 use super::{
@@ -50,6 +50,9 @@ pub fn time_scenarios(isolated: &Isolated) -> Result<bool> {
     let (release, folder) = (isolated.releases.first().context("no release")?, ["scenarios/nomad".to_owned()]);
     let (fake, real) =
         (play(isolated, release, "1", &folder)?, play(isolated, isolated.nomad(release)?, "1", &folder)?);
+    if let Some(bad) = fake.iter().chain(&real).find(|played| played.outcome >= Outcome::Failed) {
+        bail!("{} did not pass: {}", bad.name, bad.cause().unwrap_or_default());
+    }
     let passed = fake.iter().zip(&real).filter(|(fake, real)| [fake.outcome, real.outcome] == [Outcome::Passed; 2]);
     let mut times: Vec<_> = passed.map(|(fake, real)| (fake.seconds * 1e3, real.seconds * 1e3)).collect();
     times.sort_by(|a, b| (a.1 / a.0).total_cmp(&(b.1 / b.0)));

@@ -24,6 +24,8 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<bool> {
     let understudy = crate::build::understudy("dev")?;
-    let mut chosen = PARTS.iter().filter(|(name, _)| args.parts.is_empty() || args.parts.iter().any(|it| it == name));
-    chosen.try_fold(true, |agreed, (_, part)| Ok(part(&understudy)? && agreed))
+    let chosen = PARTS.iter().filter(|(name, _)| args.parts.is_empty() || args.parts.iter().any(|it| it == name));
+    // A part that cannot run does not keep the others from running.
+    let results: Vec<_> = chosen.map(|(_, part)| part(&understudy)).collect();
+    results.into_iter().try_fold(true, |agreed, result| Ok(result? && agreed))
 }

@@ -148,7 +148,8 @@ impl Job<'_> {
 
     fn last_words(&self, status: ExitStatus) -> String {
         let log = fs::read_to_string(self.shared.out.join(&self.whole.file)).unwrap_or_default();
-        let line = log.lines().rfind(|line| line.starts_with("error")).or(log.lines().last());
+        let difference = log.lines().find(|line| line.starts_with("DIFFERS") || line.starts_with("FAILS"));
+        let line = log.lines().rfind(|line| line.starts_with("error")).or(difference).or(log.lines().last());
         format!("{status}; {}", line.unwrap_or("it printed nothing"))
     }
 

@@ -23,17 +23,22 @@ pub fn compare(isolated: &Isolated) -> Result<bool> {
         let mut real = play(isolated, isolated.nomad(release)?, AT_ONCE, &candidates)?;
         let skipped: Vec<_> = real.extract_if(.., |played| played.outcome == Outcome::Skipped).collect();
         let names: Vec<_> = real.iter().map(|played| played.name.clone()).collect();
-        let (fake, mut count) = (play(isolated, release, AT_ONCE, &names)?, 0);
+        let (fake, mut count, mut replayed) = (play(isolated, release, AT_ONCE, &names)?, 0, Vec::new());
         for (fake, real) in fake.iter().zip(&real) {
             let what = format!("{} on {release}", real.name);
             // On busy cores a race can fall the rare way, and change the outcome.
             let again = || play(isolated, isolated.nomad(release)?, "1", std::slice::from_ref(&real.name));
-            if report(&what, fake, real) || report(&format!("{what}, played again alone"), fake, &again()?[0]) {
+            let agrees_at_once = report(&what, fake, real);
+            replayed.extend((!agrees_at_once).then_some(real.name.as_str()));
+            if agrees_at_once || report(&format!("{what}, played again alone"), fake, &again()?[0]) {
                 agreeing.insert(real.name.clone());
                 count += 1;
             }
         }
         println!("Nomad {release}: {count} of {} scenarios agree; {} cannot be played", real.len(), skipped.len());
+        if !replayed.is_empty() {
+            println!("Nomad {release}: differed at first and were played again: {}", replayed.join(", "));
+        }
         holds &= count > 0 && count == real.len();
         if release == "1.9.7" {
             holds &= catches_a_planted_fault(isolated, &real)?;
