@@ -104,7 +104,8 @@ fn a_report_that_cannot_be_written_is_refused_before_anything_starts() {
         }
         sandbox.play(QUICK, &[flag, "/dev/full"]).assert(3, &["1 passed", "cannot write the report /dev/full"]);
     }
-    sandbox.play(QUICK, &["--html", "one", "--junit", "one"]).assert(2, &["both name one"]);
+    sandbox.play(QUICK, &["--html", "one", "--junit", "./one"]).assert(2, &["both name one"]);
+    sandbox.play(QUICK, &["--html", "mine.yaml"]).assert(2, &["would replace the scenario mine.yaml"]);
 }
 
 #[test]

@@ -52,6 +52,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode, Exit> {
+    args.flags.prepare_out()?;
     let catalog = Catalog::new();
     let file = args.setup.as_ref().map_or_else(|| catalog.built_in(USUAL_SETUP), |path| catalog.file(path));
     let setup = Arc::new(Setup::new(file.load_setup()?, args.nomad.clone())?);

@@ -66,9 +66,16 @@ impl FuzzFlags {
         Budget { seed, time: seconds.map(Duration::from_secs), cases: self.cases }
     }
 
+    /// Tried before the search, so that no finding is lost for want of a place.
+    fn prepare_out(&self) -> Result<(), Exit> {
+        let tried = fs::create_dir_all(&self.out).and_then(|()| tempfile::tempfile_in(&self.out));
+        let refuse = |error| format!("cannot write in {}: {error}; name another folder with --out", self.out.display());
+        tried.map(drop).map_err(|error| Exit::bad_input(refuse(error)))
+    }
+
     fn save(&self, name: &str, scenario: &str) -> Result<PathBuf, Exit> {
         let path = self.out.join(format!("{name}.yaml"));
-        let written = fs::create_dir_all(&self.out).and_then(|()| fs::write(&path, scenario));
+        let written = fs::write(&path, scenario);
         let unwritable = |error| format!("cannot write {}: {error}; name another folder with --out", path.display());
         written.map_err(|error| Exit::harness(unwritable(error)))?;
         Ok(path)

@@ -53,6 +53,7 @@ enum MixFlag {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode, Exit> {
+    args.flags.prepare_out()?;
     let given = if args.source.is_given() { Some(args.source.read().await?) } else { None };
     let rules = given.as_ref().map(|given| {
         let methods = [(Kind::Service, given.method(Kind::Service)?), (Kind::Task, given.method(Kind::Task)?)];

@@ -28,8 +28,12 @@ pub struct Reports<'a>(Vec<(&'a Path, File, View)>);
 impl ReportFlags {
     /// Creates the files now, so that a wrong path does not cost a whole run, and no earlier report outlives this one.
     pub fn create(&self) -> Result<Reports<'_>, Exit> {
-        if let Some(path) = self.html.as_ref().filter(|_| self.html == self.junit) {
-            return Err(Exit::bad_input(format!("--html and --junit both name {}; give each a file", path.display())));
+        let is_scenario = |path: &&PathBuf| {
+            path.extension().is_some_and(|it| it.eq_ignore_ascii_case("yaml") || it.eq_ignore_ascii_case("yml"))
+        };
+        if let Some(path) = self.html.iter().chain(&self.junit).find(is_scenario) {
+            let remedy = "--html and --junit take the report's own file, such as report.html";
+            return Err(Exit::bad_input(format!("a report would replace the scenario {}; {remedy}", path.display())));
         }
         let mut reports = Vec::new();
         for (path, view) in [(&self.html, html::page as View), (&self.junit, junit::document)] {
@@ -37,6 +41,11 @@ impl ReportFlags {
             let remedy = "name a file in a folder that exists and can be written";
             let refuse = |error| Exit::bad_input(format!("{}; {remedy}", cannot_write(path, &error)));
             reports.push((path, File::create(path).map_err(refuse)?, view));
+        }
+        if let [(html, ..), (junit, ..)] = reports[..]
+            && html.canonicalize().ok() == junit.canonicalize().ok()
+        {
+            return Err(Exit::bad_input(format!("--html and --junit both name {}; give each a file", html.display())));
         }
         Ok(Reports(reports))
     }
