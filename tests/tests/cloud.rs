@@ -86,13 +86,16 @@ fn a_config_sets_the_fakes_up_and_its_mistakes_have_a_line() {
             "--config",
             "vm.yaml",
             "--cred-file",
-            "vm.yaml",
+            "own.json",
             "sh",
             "-c",
             "echo $UNDERSTUDY_AZURE_RESOURCE $HCP_CRED_FILE",
         ])
     };
-    exec("azure:\n  apps: [{ name: mine }]").assert(0, &["api://mine /", "/vm.yaml"]);
+    sandbox.write("own.json", "scheme: workload");
+    exec("azure: {}").assert(2, &["own.json: failed to unmarshal"]);
+    sandbox.write("own.json", r#"{"scheme":"workload","workload":{"provider_resource_name":"p","env":{"var":"T"}}}"#);
+    exec("azure:\n  apps: [{ name: mine }]").assert(0, &["api://mine /", "/own.json"]);
     exec("hcp:\n  principals:\n    - name: x").assert(2, &["vm.yaml:3", "3 to 36 characters"]);
     exec("azure:\n  settings: { tenant_id: contoso }").assert(2, &["vm.yaml:2", "not a GUID"]);
 }
