@@ -28,8 +28,9 @@ fn the_reference_and_the_schema_are_current() {
 /// block with an `about` is played.
 #[test]
 fn the_examples_run() {
-    // The tests of `check` run that page's example beside the set that it reads.
-    for page in pages().into_iter().filter(|page| !page.ends_with("check.md")) {
+    // These have tests of their own: one example needs a set to read, the other a network namespace.
+    let has_own_test = |page: &PathBuf| page.ends_with("check.md") || page.ends_with("azure-and-hcp.md");
+    for page in pages().into_iter().filter(|page| !has_own_test(page)) {
         let (sandbox, text) = (Sandbox::new(), fs::read_to_string(&page).unwrap());
         for block in text.split("\n```").skip(1).step_by(2) {
             let (language, body) = block.split_once('\n').unwrap();
