@@ -185,7 +185,10 @@ impl Cluster {
         let follower = self.running_servers(index).find(|server| *server != leader).unwrap_or(leader);
         // It must have what was written so far.
         let written = self.await_until(leader, || self.applied_index(leader)).await?;
-        self.await_applied(follower, written).await?;
+        let caught_up = || async {
+            (self.applied_index(follower).await? >= written).then_some(()).ok_or("it is behind".to_owned())
+        };
+        self.await_until(follower, caught_up).await?;
         self.relays.lagging.send_replace(Some(follower));
 
         // A client moves on to the next server each time that a request fails.
@@ -217,12 +220,6 @@ impl Cluster {
         let applied =
             own.json::<Value>().ok().and_then(|own| own["Stats"]["raft"]["applied_index"].as_str()?.parse().ok());
         applied.ok_or_else(|| "it does not say how far its log goes".to_owned())
-    }
-
-    async fn await_applied(&self, server: usize, written: u64) -> Result<(), Error> {
-        let caught_up =
-            || async { (self.applied_index(server).await? >= written).then_some(()).ok_or("it is behind".to_owned()) };
-        self.await_until(server, caught_up).await
     }
 
     pub fn end_lag(&self) {

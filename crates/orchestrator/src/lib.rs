@@ -19,7 +19,7 @@ pub use real::{Real, RealKeyring};
 pub use simulated::Simulated;
 pub use submission::validate_job;
 use understudy_consul::Token;
-use understudy_nomad::Profile;
+use understudy_nomad::{Profile, TemplateToken};
 use understudy_scenario::{ClientSettings, Job, ServerSettings};
 
 /// What Nomad hands to a template without an identity, from 2.0.4.
@@ -34,6 +34,13 @@ pub struct Configuration {
     pub clients: ClientSettings,
     pub server_token: Token,
     pub client_token: Token,
+}
+
+impl Configuration {
+    /// Whether a template without a token of its own gets an invalid one in place of the client's.
+    pub fn withholds_client_token(&self) -> bool {
+        self.profile.template_token == TemplateToken::Invalid && self.clients.use_client_consul_token != Some(true)
+    }
 }
 
 /// Something that a running Nomad would notice by itself, through a timer or a held query.

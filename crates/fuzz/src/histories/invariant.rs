@@ -4,7 +4,6 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::Serialize;
 use understudy_binding::{Acl, Model, Outcome};
-use understudy_nomad::TemplateToken;
 use understudy_orchestrator::Workload;
 use understudy_runner::{Session, Stop};
 use understudy_scenario::{
@@ -116,8 +115,7 @@ impl Rules {
 fn wanted_holding(session: &Session, task: &Workload) -> Holding {
     let configuration = session.configuration();
     let borrows = session.calls().history(task).token.as_ref() == Some(&configuration.client_token);
-    let can_be_lent = configuration.profile.template_token != TemplateToken::Invalid
-        || configuration.clients.use_client_consul_token == Some(true);
+    let can_be_lent = !configuration.withholds_client_token();
     if borrows || (can_be_lent && configuration.servers.task_identity.is_none()) {
         Holding::Agent
     } else {

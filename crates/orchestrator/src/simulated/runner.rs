@@ -171,16 +171,13 @@ impl AllocationRunner {
         self.tokens.iter().find(|(owner, _)| **owner == *workload).map(|(_, token)| token)
     }
 
-    fn template_token(
-        &self,
-        task: &Workload,
-        Configuration { profile, clients, client_token, .. }: &Configuration,
-    ) -> Token {
+    fn template_token(&self, task: &Workload, configuration: &Configuration) -> Token {
+        let Configuration { profile, clients, client_token, .. } = configuration;
         let shared = || self.tokens.iter().find(|(owner, _)| !owner.is_service()).map(|(_, token)| token);
         let from_login = self.own_token(task).or_else(|| shared().filter(|_| !profile.has_token_per_task));
         from_login.cloned().unwrap_or_else(|| match profile.template_token {
             TemplateToken::Environment if clients.token_in_environment != Some(true) => Token::default(),
-            TemplateToken::Invalid if clients.use_client_consul_token != Some(true) => Token::new(INVALID_TOKEN),
+            _ if configuration.withholds_client_token() => Token::new(INVALID_TOKEN),
             _ => client_token.clone(),
         })
     }

@@ -9,7 +9,7 @@ use std::{
 use understudy_events::Run;
 use understudy_report::{html, junit};
 
-use crate::exit::Exit;
+use crate::{catalog::is_yaml, exit::Exit};
 
 #[derive(clap::Args)]
 pub struct ReportFlags {
@@ -28,10 +28,7 @@ pub struct Reports<'a>(Vec<(&'a Path, File, View)>);
 impl ReportFlags {
     /// Creates the files now, so that a wrong path does not cost a whole run, and no earlier report outlives this one.
     pub fn create(&self) -> Result<Reports<'_>, Exit> {
-        let is_scenario = |path: &&PathBuf| {
-            path.extension().is_some_and(|it| it.eq_ignore_ascii_case("yaml") || it.eq_ignore_ascii_case("yml"))
-        };
-        if let Some(path) = self.html.iter().chain(&self.junit).find(is_scenario) {
+        if let Some(path) = self.html.iter().chain(&self.junit).find(|path| is_yaml(path)) {
             let remedy = "--html and --junit take the report's own file, such as report.html";
             return Err(Exit::bad_input(format!("a report would replace the scenario {}; {remedy}", path.display())));
         }
