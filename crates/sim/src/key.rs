@@ -44,7 +44,13 @@ impl KeySource {
         let queue = Arc::new(Mutex::new(missing.into_iter()));
         for _ in 0..threads {
             let queue = queue.clone();
-            std::thread::spawn(move || std::iter::from_fn(|| queue.lock().next()).for_each(|key| drop(key.generate())));
+            std::thread::spawn(move || {
+                for key in std::iter::from_fn(|| queue.lock().next()) {
+                    key.generate();
+                    // Signing needs aws-lc's generator, whose first use gathers entropy for 20 ms.
+                    let _ = aws_lc_rs::rand::fill(&mut [0]);
+                }
+            });
         }
     }
 
