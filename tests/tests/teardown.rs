@@ -4,10 +4,15 @@
 #[path = "it/program.rs"]
 mod program;
 
-use libtest_mimic::{Arguments, Trial};
+use std::{
+    io::Write,
+    process::{Command, Stdio},
+};
 
-use program::{Running, Sandbox, eventually};
+use libtest_mimic::{Arguments, Trial};
+use program::{Ended, PROGRAM, Running, Sandbox, eventually};
 use rustix::process::{Signal, kill_process};
+use tokio::net::{UnixListener, UnixStream};
 
 /// `clean` looks at every container of this user, so its test must not meet another's dead run.
 static CLEANING: std::sync::Mutex<()> = std::sync::Mutex::new(());
@@ -27,7 +32,7 @@ fn containers(sandbox: &Sandbox, runtime: &str) -> usize {
     if runtime == "process" {
         return 0;
     }
-    let listed = std::process::Command::new("docker").args(["ps", "--all", "--format={{.Labels}}"]).output().unwrap();
+    let listed = Command::new("docker").args(["ps", "--all", "--format={{.Labels}}"]).output().unwrap();
     String::from_utf8_lossy(&listed.stdout).matches(sandbox.scratch.path().to_str().unwrap()).count()
 }
 
@@ -109,6 +114,54 @@ fn clean_removes_what_a_sigkill_left_and_nothing_else(runtime: &str) {
     assert_nothing_is_left(&sandbox, runtime);
 }
 
+/// The run reaches the engine through a relay of the test's own, which then goes away.
+fn an_engine_that_goes_away_is_named_and_clean_mends_it() {
+    let _alone = CLEANING.lock();
+    let (sandbox, runtime) = (Sandbox::new(), tokio::runtime::Runtime::new().unwrap());
+    let socket = sandbox.home.path().join("relay.sock");
+    let listener = runtime.block_on(async { UnixListener::bind(&socket) }).unwrap();
+    runtime.spawn(async move {
+        let engine = std::env::var("DOCKER_HOST").unwrap_or("/var/run/docker.sock".into()).replace("unix://", "");
+        while let Ok((mut near, _)) = listener.accept().await {
+            let mut far = UnixStream::connect(&engine).await.unwrap();
+            tokio::spawn(async move { tokio::io::copy_bidirectional(&mut near, &mut far).await });
+        }
+    });
+    sandbox.write("story.yaml", "steps: [expect_login_tokens: { count: 1 }]");
+    let mut command = sandbox.command(&["run", "story.yaml", "--runtime", "container", "--pause-on-failure"]);
+    let mut run = Running::of(command.env("DOCKER_HOST", format!("unix://{}", socket.display())).stdin(Stdio::piped()));
+    run.error_line_with("Press Enter");
+    drop(runtime);
+    writeln!(run.0.stdin.take().unwrap()).unwrap();
+    run.end().assert(3, &["cannot remove Consul's container", "understudy clean"]);
+    sandbox.run(&["clean"]).assert(0, &["removed container"]);
+    assert_nothing_is_left(&sandbox, "container");
+}
+
+/// A small file system in a mount namespace, at `$1`, on which a script runs `$0`.
+fn on_a_disk(options: &str, script: &str, sandbox: &Sandbox) -> Ended {
+    let script = format!(r#"mount -t tmpfs -o {options} none "$1" && {script}"#);
+    let mut command = Command::new("unshare");
+    command.args(["--map-root-user", "--mount", "sh", "-c", &script, PROGRAM]).arg(sandbox.scratch.path());
+    Ended::of(command.current_dir(&sandbox.home).env("UNDERSTUDY_RUNTIME", "process"))
+}
+
+fn a_full_or_read_only_disk_is_named() {
+    let sandbox = Sandbox::new();
+    sandbox.write("story.yaml", "consul: { data_folder: true }\nsteps: [expect_login_tokens: { count: 0 }]");
+    let (full, read_only) = ("No space left on device", "Read-only file system");
+    for (options, script, code, texts) in [
+        ("size=64k", r#"TMPDIR="$1" "$0" run story.yaml"#, 3, ["scratch folder", full]),
+        ("ro", r#"TMPDIR="$1" "$0" run story.yaml"#, 3, ["scratch folder", read_only]),
+        ("ro", r#"XDG_CACHE_HOME="$1" "$0" doctor --consul 1.21.5"#, 3, ["cache folder", read_only]),
+        ("size=4k", r#""$0" run hcp-azure --html "$1/report.html""#, 3, ["report.html", full]),
+        ("ro", r#""$0" run hcp-azure --junit "$1/report.xml""#, 2, ["report.xml", read_only]),
+        ("size=4k", r#""$0" schema > "$1/schema.json""#, 3, ["standard output", full]),
+    ] {
+        on_a_disk(options, script, &sandbox).assert(code, &texts);
+    }
+}
+
 fn main() -> std::process::ExitCode {
     let has_engine = program::has_engine();
     let tests = named![
@@ -129,5 +182,14 @@ fn main() -> std::process::ExitCode {
             trial.with_ignored_flag(runtime == "container" && !has_engine)
         })
     });
-    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
+    let can_mount = which::which("unshare").is_ok() && on_a_disk("ro", "true", &Sandbox::new()).code == Some(0);
+    let others = named![an_engine_that_goes_away_is_named_and_clean_mends_it, a_full_or_read_only_disk_is_named];
+    let others = others.into_iter().zip([has_engine, can_mount]).map(|((name, test), can_run): ((_, fn()), _)| {
+        let trial = Trial::test(name, move || {
+            test();
+            Ok(())
+        });
+        trial.with_ignored_flag(!can_run)
+    });
+    libtest_mimic::run(&Arguments::from_args(), trials.chain(others).collect()).exit_code()
 }

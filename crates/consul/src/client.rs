@@ -1,4 +1,8 @@
-use std::{error::Error, sync::Arc, time::Duration};
+use std::{
+    error::Error,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use bytes::Bytes;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -10,6 +14,9 @@ use crate::{Answer, Token, answer::TIMED_OUT};
 /// Slashes too: Consul decodes them again, and a name holding `/../` cannot climb to another endpoint.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
+/// Hears of each request once it is answered, with the moment at which it was sent. It sees secrets.
+pub type Tap = fn(Instant, &Request, &Answer);
+
 /// One agent, as seen with one token. Clones share their connections.
 #[derive(Clone, Debug)]
 pub struct Consul {
@@ -17,6 +24,7 @@ pub struct Consul {
     url: Arc<str>,
     token: Token,
     timeout: Duration,
+    tap: Option<Tap>,
 }
 
 /// A request that has not been sent.
@@ -46,7 +54,7 @@ impl Consul {
     }
 
     pub fn with_http(http: reqwest::Client, url: &str) -> Self {
-        Self { http, url: url.trim_end_matches('/').into(), token: Token::default(), timeout: Self::TIMEOUT }
+        Self { http, url: url.trim_end_matches('/').into(), token: Token::default(), timeout: Self::TIMEOUT, tap: None }
     }
 
     pub fn with_token(&self, token: &Token) -> Self {
@@ -55,6 +63,10 @@ impl Consul {
 
     pub fn with_timeout(&self, timeout: Duration) -> Self {
         Self { timeout, ..self.clone() }
+    }
+
+    pub fn with_tap(self, tap: Option<Tap>) -> Self {
+        Self { tap, ..self }
     }
 
     pub fn url(&self) -> &str {
@@ -132,7 +144,8 @@ impl Request {
     }
 
     pub async fn send(&self) -> Answer {
-        self.exchange().await.unwrap_or_else(|error| {
+        let sent = Instant::now();
+        let answer = self.exchange().await.unwrap_or_else(|error| {
             if error.is_timeout() {
                 return Answer::new(0, TIMED_OUT);
             }
@@ -141,11 +154,13 @@ impl Request {
             // The origin leaves out any password in the address.
             let origin = reqwest::Url::parse(&self.consul.url).map(|url| url.origin().ascii_serialization());
             Answer::new(0, format!("no answer from {}: {}", origin.unwrap_or_default(), cause.unwrap_or(&error)))
-        })
+        });
+        self.consul.tap.inspect(|tap| tap(sent, self, &answer));
+        answer
     }
 
     async fn exchange(&self) -> reqwest::Result<Answer> {
-        let Consul { http, url, token, timeout } = &self.consul;
+        let Consul { http, url, token, timeout, .. } = &self.consul;
         let mut request = http.request(self.method.clone(), format!("{url}{}", self.path)).timeout(*timeout);
         if !token.is_none() {
             request = request.header("X-Consul-Token", token.expose());

@@ -16,7 +16,7 @@ mod token;
 
 pub use acl::{AclToken, Identified};
 pub use answer::{Answer, Refused};
-pub use client::{Consul, Request};
+pub use client::{Consul, Request, Tap};
 pub use reqwest::Method;
 pub use spelling::Slot;
 pub use token::Token;

@@ -165,6 +165,6 @@ impl Container {
         let removed = self.engine.remove(self.handle.id()).await;
         // Its `Drop` would ask the engine again, and block with no deadline.
         std::mem::forget(self.handle);
-        removed
+        removed.map_err(|error| if let Error::Engine(cause) = error { Error::ContainerLeft(cause) } else { error })
     }
 }

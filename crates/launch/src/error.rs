@@ -13,6 +13,11 @@ pub enum Error {
     #[error("cannot use containers: {0}\nStart Docker, or pass --runtime process.")]
     Engine(String),
 
+    #[error(
+        "cannot remove Consul's container, which may still be running: {0}\nOnce the engine answers again, run `understudy clean`."
+    )]
+    ContainerLeft(String),
+
     #[error("{program} {what}\n{remedy} The end of its log:\n{log}")]
     Program { program: String, what: String, remedy: &'static str, log: String },
 

@@ -5,6 +5,7 @@ use std::{fmt, path::Path, time::Duration};
 use rustix::process::Signal;
 use semver::Version;
 use tokio::process::Command;
+use understudy_consul::Tap;
 
 use crate::{
     Choice, Error, Process, Scratch,
@@ -14,7 +15,7 @@ use crate::{
 };
 
 /// All that a Consul or Nomad of ours gets. Go never proxies loopback, so the dead proxy stops only requests to the outside.
-pub(crate) const ENVIRONMENT: [(&str, &str); 4] = [
+pub const ENVIRONMENT: [(&str, &str); 4] = [
     ("CHECKPOINT_DISABLE", "1"),
     ("HTTP_PROXY", "http://127.0.0.1:0"),
     ("HTTPS_PROXY", "http://127.0.0.1:0"),
@@ -35,6 +36,8 @@ pub struct Options {
     pub runtime: Option<Runtime>,
     /// Hears about slow first-time work, and why containers are not used.
     pub progress: fn(&str),
+    /// Hears every call to the agents.
+    pub tap: Option<Tap>,
 }
 
 #[derive(Clone, Debug)]
@@ -42,6 +45,7 @@ pub struct Launcher {
     version: Version,
     binary: Option<Binary>,
     image: Option<(Engine, String)>,
+    pub(crate) tap: Option<Tap>,
 }
 
 /// How a `consul` command ended, and what it printed on either stream.
@@ -59,7 +63,7 @@ pub(crate) enum Running {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { consul: None, runtime: None, progress: |_| {} }
+        Self { consul: None, runtime: None, progress: |_| {}, tap: None }
     }
 }
 
@@ -71,19 +75,20 @@ impl Launcher {
             None => obtain::any(options.progress).await?,
             Some(Choice::Path(path)) => Binary::inspect(path).await.map_err(Error::NoConsul)?,
             Some(Choice::Version(version)) => obtain::first_of(std::slice::from_ref(version), options.progress).await?,
-            Some(Choice::Image(image)) => return Self::of_image(engine, image).await,
+            Some(Choice::Image(image)) => return Self::of_image(engine, image, options.tap).await,
         };
         let image = match engine {
             Some(engine) => Some(engine.image_of(&binary, options.progress).await.map(|image| (engine, image))?),
             None => None,
         };
-        Ok(Self { version: binary.version(), binary: Some(binary), image })
+        Ok(Self { version: binary.version(), binary: Some(binary), image, tap: options.tap })
     }
 
-    async fn of_image(engine: Option<Engine>, image: &str) -> Result<Self, Error> {
+    async fn of_image(engine: Option<Engine>, image: &str, tap: Option<Tap>) -> Result<Self, Error> {
         let unusable = |cause: &str| Error::NoConsul(format!("the image {image}: {cause}"));
         let engine = engine.ok_or_else(|| unusable("it runs only with --runtime container"))?;
-        let launcher = Self { version: Version::new(0, 0, 0), binary: None, image: Some((engine, image.to_owned())) };
+        let launcher =
+            Self { version: Version::new(0, 0, 0), binary: None, image: Some((engine, image.to_owned())), tap };
         let output =
             launcher.run(&["version".to_owned()], &[], Duration::from_secs(30)).await.map_err(|error| match error {
                 Error::Engine(cause) => unusable(&cause),

@@ -25,7 +25,7 @@ pub use cache::cache_folder;
 pub use clean::{Cleaned, clean};
 pub use cluster::{AgentState, Cluster};
 pub use error::Error;
-pub use launcher::{Launcher, Options, Output, Runtime};
+pub use launcher::{ENVIRONMENT, Launcher, Options, Output, Runtime};
 pub use nomad::{NomadAgent, NomadProgram};
 pub use obtain::Choice;
 pub use port::Port;

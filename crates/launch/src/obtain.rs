@@ -59,7 +59,7 @@ pub(crate) async fn first_of(versions: &[Version], progress: fn(&str)) -> Result
     }
     let mut causes = Vec::new();
     for version in versions {
-        progress(&format!("the cache holds no whole Consul {version}; downloading it"));
+        progress(&format!("Consul {version} is not in the cache; downloading it"));
         let mut downloaded = match *version == apt::VERSION {
             true => apt::download().await,
             false => release::download(version).await,

@@ -24,15 +24,12 @@ impl Port {
 
     /// The same number on other loopback addresses too.
     pub(crate) fn reserve_on(others: &[Ipv4Addr]) -> Result<Self, Error> {
-        // Gossip and DNS need the same number for UDP.
-        let tries = std::iter::repeat_with(|| Self::reserve_tcp(others)).take(100);
-        let mut tries = tries.filter(|port| !port.as_ref().is_err_and(|it| it.kind() == io::ErrorKind::AddrInUse));
-        let free = tries
-            .find(|port| port.as_ref().map_or(true, |it| UdpSocket::bind((Ipv4Addr::LOCALHOST, it.number)).is_ok()));
+        let is_taken = |port: &io::Result<Self>| port.as_ref().is_err_and(|it| it.kind() == io::ErrorKind::AddrInUse);
+        let free = (0..100).map(|_| Self::try_one(others)).find(|port| !is_taken(port));
         free.unwrap_or(Err(io::ErrorKind::AddrInUse.into())).map_err(|error| Error::Port(error.to_string()))
     }
 
-    fn reserve_tcp(others: &[Ipv4Addr]) -> io::Result<Self> {
+    fn try_one(others: &[Ipv4Addr]) -> io::Result<Self> {
         let (mut number, mut bound) = (0, Vec::new());
         for address in std::iter::once(&Ipv4Addr::LOCALHOST).chain(others) {
             let socket = TcpSocket::new_v4()?;
@@ -41,6 +38,8 @@ impl Port {
             number = socket.local_addr()?.port();
             bound.push(socket);
         }
+        // Gossip and DNS need the same number for UDP.
+        UdpSocket::bind((Ipv4Addr::LOCALHOST, number))?;
         Ok(Self { number, _bound: bound })
     }
 

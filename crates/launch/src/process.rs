@@ -50,10 +50,6 @@ impl Process {
         Ok(command)
     }
 
-    pub fn id(&self) -> Option<u32> {
-        self.child.id()
-    }
-
     pub fn signal(&self, signal: Signal) {
         // It fails only when the child has exited, which `exit_status` reports.
         let _ = self.child.signal(signal.as_raw());

@@ -4,6 +4,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use rustix::io::Errno;
 use tempfile::TempDir;
 
 use crate::Error;
@@ -37,6 +38,12 @@ impl Scratch {
 
     pub fn path(&self) -> &Path {
         self.folder.path()
+    }
+
+    /// A program whose disk is full may go on running, and cannot even log why it gets nowhere.
+    pub(crate) fn check_room(&self) -> Result<(), Error> {
+        let is_full = rustix::fs::statvfs(self.path()).is_ok_and(|disk| disk.f_blocks > 0 && disk.f_bavail == 0);
+        if is_full { Err(Error::scratch(self.path())(Errno::NOSPC.into())) } else { Ok(()) }
     }
 
     /// Writes a file, and the folders above it.

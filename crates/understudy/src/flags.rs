@@ -47,6 +47,7 @@ impl ConsulFlags {
                 RuntimeFlag::Process => Some(Runtime::Process),
             },
             progress: output::progress,
+            tap: None,
         }
     }
 
