@@ -12,6 +12,19 @@ pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("ci/ lies in the repository")
 }
 
+#[derive(clap::Args)]
+pub struct Flags {
+    /// The cargo profile in which understudy is built
+    #[arg(long, default_value = "release")]
+    pub profile: String,
+}
+
+impl Flags {
+    pub fn understudy(&self) -> Result<PathBuf> {
+        understudy(&self.profile)
+    }
+}
+
 /// The path of `understudy`, freshly built in this cargo profile.
 pub fn understudy(profile: &str) -> Result<PathBuf> {
     let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));

@@ -5,6 +5,8 @@ mod build;
 mod conformance;
 mod isolated;
 mod nightly;
+mod parts;
+mod soak;
 mod tools;
 
 use std::process::ExitCode;
@@ -17,6 +19,7 @@ enum Task {
     Bench(bench::Args),
     Conformance(conformance::Args),
     Nightly(nightly::Args),
+    Soak(soak::Args),
     #[command(hide = true)]
     Isolated(isolated::Args),
 }
@@ -26,6 +29,7 @@ fn main() -> ExitCode {
         Task::Bench(args) => bench::run(&args),
         Task::Conformance(args) => conformance::run(&args),
         Task::Nightly(args) => nightly::run(&args),
+        Task::Soak(args) => soak::run(&args),
         Task::Isolated(args) => isolated::run(args),
     };
     match held {

@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use understudy_consul::{Consul, Slot, Token};
-use understudy_launch::{Launcher, Port};
+use understudy_launch::{ENVIRONMENT, Launcher, Port};
 
 use super::{Bench, measure::timed};
 
@@ -24,9 +24,19 @@ pub struct BareConsul {
 impl BareConsul {
     /// As a process, or through the `docker` command if the launcher has an image.
     pub fn start(bench: &Bench, launcher: &Launcher) -> Result<Self> {
+        Self::start_with(bench, launcher, &Token::new("baseline"), &[("CHECKPOINT_DISABLE", "1")])
+    }
+
+    /// With the harness's tuning of Go, so that a floor does not flatter the harness.
+    pub fn like_ours(bench: &Bench, launcher: &Launcher, management: &Token) -> Result<Self> {
+        Self::start_with(bench, launcher, management, &ENVIRONMENT)
+    }
+
+    fn start_with(bench: &Bench, launcher: &Launcher, token: &Token, environment: &[(&str, &str)]) -> Result<Self> {
         let _runtime = bench.runtime.enter();
-        let (ports, token) = ([Port::reserve()?, Port::reserve()?, Port::reserve()?], Token::new("baseline"));
+        let ports = [Port::reserve()?, Port::reserve()?, Port::reserve()?];
         let mut config = json!({
+            "node_name": "server",
             "bind_addr": "127.0.0.1",
             "disable_update_check": true,
             "log_level": "info",
@@ -40,7 +50,7 @@ impl BareConsul {
         std::fs::write(&file, config.to_string())?;
         std::fs::set_permissions(&file, std::fs::Permissions::from_mode(0o644))?;
         let args = ["agent".to_owned(), "-dev".to_owned(), format!("-config-file={}", file.display())];
-        let consul = Consul::new(&format!("http://{}", ports[0].address())).with_token(&token);
+        let consul = Consul::new(&format!("http://{}", ports[0].address())).with_token(token);
 
         let started = Instant::now();
         let stop: Box<dyn FnOnce()> = if let Some(image) = launcher.image() {
@@ -51,7 +61,7 @@ impl BareConsul {
         } else {
             let mut command = Command::new(launcher.binary().context("no Consul binary")?);
             let mut child =
-                command.args(args).env_clear().env("CHECKPOINT_DISABLE", "1").stdout(Stdio::null()).spawn()?;
+                command.args(args).env_clear().envs(environment.iter().copied()).stdout(Stdio::null()).spawn()?;
             Box::new(move || drop(child.kill().and_then(|()| child.wait())))
         };
         let mut bare = Self { consul, ready_ms: 0.0, stop: Some(stop) };

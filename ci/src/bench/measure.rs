@@ -32,7 +32,8 @@ pub fn timed(command: &mut Command) -> Result<(f64, String)> {
     let started = Instant::now();
     let output = command.output()?;
     let (milliseconds, stdout) = (started.elapsed().as_secs_f64() * 1e3, String::from_utf8_lossy(&output.stdout));
-    ensure!(output.status.success(), "{command:?} failed: {stdout}{}", String::from_utf8_lossy(&output.stderr));
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "{command:?} failed: {complaint:.2000}{stdout:.2000}");
     Ok((milliseconds, stdout.into_owned()))
 }
 

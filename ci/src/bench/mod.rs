@@ -8,20 +8,23 @@ mod issuer;
 mod load;
 pub mod measure;
 pub mod real_nomad;
+mod replay;
 mod scenarios;
 mod selectors;
 mod table;
 
 use std::{path::PathBuf, process::Command};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use table::Table;
 use tempfile::TempDir;
 use understudy_launch::{Launcher, Runtime};
 
+use crate::parts::{self, Parts};
+
 type Part = fn(&mut Bench) -> Result<()>;
 
-const PARTS: &[(&str, Part)] = &[
+const PARTS: Parts<Part> = &[
     ("migration", scenarios::migration),
     ("key-rotation", scenarios::key_rotation),
     ("suite", scenarios::suite),
@@ -40,6 +43,7 @@ const PARTS: &[(&str, Part)] = &[
 #[derive(clap::Args)]
 pub struct Args {
     /// The parts to run; by default all
+    #[arg(value_parser = parts::names(PARTS))]
     parts: Vec<String>,
 }
 
@@ -64,14 +68,9 @@ impl Bench {
 }
 
 pub fn run(args: &Args) -> Result<bool> {
-    let names: Vec<_> = PARTS.iter().map(|(name, _)| *name).collect();
-    if let Some(unknown) = args.parts.iter().find(|part| !names.contains(&part.as_str())) {
-        bail!("unknown part `{unknown}`; choose from {}", names.join(", "));
-    }
     let (understudy, runtime) = (crate::build::understudy("release")?, tokio::runtime::Runtime::new()?);
     let mut bench = Bench { understudy, folder: TempDir::new()?, runtime, table: Table::start() };
-    for (name, part) in PARTS.iter().filter(|(name, _)| args.parts.is_empty() || args.parts.iter().any(|it| it == name))
-    {
+    for (name, part) in parts::chosen(PARTS, &args.parts) {
         if let Err(error) = part(&mut bench) {
             bench.table.not_run(name, &error);
         }

@@ -7,8 +7,10 @@ use super::{
     Bench,
     baseline::{BARE_START, bare_start, bare_start_and_removal},
     measure::{in_turns, milliseconds, timed, usage},
+    replay::Recording,
     table::Target::{self, AtLeast, AtMost},
 };
+use crate::build::repository;
 
 /// The median times of a command and of a bare Consul start.
 pub fn beside_a_bare_start(bench: &Bench, rounds: usize, args: &[&str]) -> Result<(f64, (&'static str, f64))> {
@@ -20,6 +22,11 @@ pub fn beside_a_bare_start(bench: &Bench, rounds: usize, args: &[&str]) -> Resul
 pub fn migration(bench: &mut Bench) -> Result<()> {
     let (ours, bare) = beside_a_bare_start(bench, 41, &["run", "migration"])?;
     bench.table.ratio("`run migration`, process", ours, "ms", bare, AtMost(2.5));
+    let (recording, launcher) =
+        (Recording::of(bench, &repository().join("scenarios/migration.yaml"))?, bench.launcher(Runtime::Process)?);
+    let command = || milliseconds(&mut bench.understudy(&["run", "migration", "--runtime", "process"]));
+    let (ours, floor) = in_turns(41, command, || recording.replay(bench, &launcher))?;
+    bench.table.ratio("the same", ours, "ms", (&recording.name(), floor), AtMost(1.1));
     let peak = usage(&mut bench.understudy(&["run", "migration", "--runtime", "process"]))?.peak_mib;
     bench.table.figure("its own peak memory", peak, "MiB", AtMost(40.0));
 
@@ -73,21 +80,19 @@ jobs:
 }
 
 pub fn scale(bench: &mut Bench) -> Result<()> {
+    let file = bench.folder.path().join("fleet.yaml");
     let play = |allocations| {
-        std::fs::write(bench.folder.path().join("fleet.yaml"), fleet(allocations))?;
+        std::fs::write(&file, fleet(allocations))?;
         let started = std::time::Instant::now();
         let used = usage(&mut bench.understudy(&["run", "fleet.yaml", "--runtime", "process"]))?;
         anyhow::Ok((started.elapsed().as_secs_f64(), used))
     };
     let ((small_time, small), (large_time, large)) = (play(500)?, play(5000)?);
-    let table = &mut bench.table;
-    table.ratio(
-        "migration of 5,000 allocations on 50 clients",
-        large_time,
-        "s",
-        ("500 allocations", small_time),
-        Target::None,
-    );
+    let recording = Recording::of(bench, &file)?;
+    let floor = recording.replay(bench, &bench.launcher(Runtime::Process)?)? / 1e3;
+    let (table, what) = (&mut bench.table, "migration of 5,000 allocations on 50 clients");
+    table.ratio(what, large_time, "s", (&recording.name(), floor), AtMost(2.0));
+    table.ratio("the same", large_time, "s", ("500 allocations", small_time), Target::None);
     table.ratio("its own CPU time", large.cpu_seconds, "s", ("500 allocations", small.cpu_seconds), AtMost(11.0));
     table.ratio("its own peak memory", large.peak_mib, "MiB", ("500 allocations", small.peak_mib), AtMost(11.0));
     Ok(())

@@ -53,9 +53,8 @@ pub struct Args {
     /// By default a random one
     #[arg(long)]
     seed: Option<u64>,
-    /// The cargo profile in which understudy is built
-    #[arg(long, default_value = "release")]
-    profile: String,
+    #[command(flatten)]
+    build: build::Flags,
     /// Play these in place of all scenarios
     #[arg(value_name = "NAME|PATH")]
     scenarios: Vec<String>,
@@ -86,7 +85,7 @@ pub fn run(args: &Args) -> Result<bool> {
     ensure!(!cells.is_empty() || !others.is_empty(), "everything is excluded, so nothing would run");
     let out = args.out.clone().unwrap_or_else(|| build::repository().join(format!("target/nightly/{seed}")));
     prepare(&out).with_context(|| format!("cannot use {} for the reports", out.display()))?;
-    let shared = Shared { understudy: build::understudy(&args.profile)?, out, seed, args };
+    let shared = Shared { understudy: args.build.understudy()?, out, seed, args };
 
     let started = Instant::now();
     // A combination mostly waits, for elections and for `slow` scenarios. The fuzzers use every core by themselves.

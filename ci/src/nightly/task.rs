@@ -127,7 +127,8 @@ impl Job<'_> {
     fn conformance(&self) -> Result<Vec<Check>> {
         let log = File::create(self.shared.out.join(&self.whole.file))?;
         let mut command = Command::new(std::env::current_exe()?);
-        let status = command.arg("conformance").stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).status()?;
+        command.args(["conformance", "--profile", &self.shared.args.build.profile]);
+        let status = command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).status()?;
         let words = if status.success() { String::new() } else { self.last_words(status) };
         Ok(vec![self.check(outcome_of(status), words)])
     }
