@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::{AuthMethod, BindingRule, Policy, Role};
+use crate::{AuthMethod, BindingRule, Policy, Role, pasted::BOOKKEEPING};
 
 /// A JSON body is not the ACL object that it was taken for.
 #[derive(Debug, thiserror::Error)]
@@ -17,8 +17,8 @@ const FIELDS: &str = "AuthMethod BindName BindNamespace BindType BindVars Config
     DisplayName MaxTokenTTL Name Namespace NamespaceRules NodeIdentities NodeName Policies Rules Selector \
     ServiceIdentities ServiceName TokenLocality Type";
 
-/// Consul's bookkeeping, and fields that have no bearing on which bindings a login gets.
-const DROPPED: &str = "ID Hash CreateIndex ModifyIndex Partition TemplatedPolicies TokenNameFormat";
+/// Fields that have no bearing on which bindings a login gets.
+const DROPPED: &str = "Partition TemplatedPolicies TokenNameFormat";
 
 impl AuthMethod {
     /// Reads a body of Consul's API: keys in any case, with nulls and bookkeeping fields dropped.
@@ -72,7 +72,7 @@ fn tidy(value: &Value) -> Value {
 
 fn tidy_field((key, value): (&String, &Value)) -> Option<(String, Value)> {
     let among = |names: &'static str| names.split(' ').find(|name| name.eq_ignore_ascii_case(key));
-    if value.is_null() || among(DROPPED).is_some() {
+    if value.is_null() || among(DROPPED).is_some() || BOOKKEEPING.iter().any(|it| it.eq_ignore_ascii_case(key)) {
         return None;
     }
     let key = among(FIELDS).unwrap_or(key);

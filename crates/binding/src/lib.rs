@@ -33,6 +33,7 @@ mod mappings;
 mod model;
 mod names;
 mod objects;
+mod pasted;
 mod refusal;
 mod rule;
 mod settings;

@@ -15,7 +15,8 @@ pub struct Acl {
 
 /// Tells Consul whose JWTs to trust and which of their claims the binding rules can see.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "PascalCase", deny_unknown_fields)]
+#[serde(rename_all = "PascalCase", deny_unknown_fields, remote = "Self")]
+#[schemars(!remote)]
 pub struct AuthMethod {
     /// The name that logins and binding rules refer to. Consul ignores its case.
     pub name: String,
@@ -56,7 +57,8 @@ pub struct NamespaceRule {
 
 /// Grants an identity, a role or a policy to the logins that its selector matches.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "PascalCase", deny_unknown_fields)]
+#[serde(rename_all = "PascalCase", deny_unknown_fields, remote = "Self")]
+#[schemars(!remote)]
 pub struct BindingRule {
     /// Free text.
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -89,7 +91,8 @@ pub struct BindVars {
 
 /// A named set of access rules.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "PascalCase", deny_unknown_fields)]
+#[serde(rename_all = "PascalCase", deny_unknown_fields, remote = "Self")]
+#[schemars(!remote)]
 pub struct Policy {
     /// The name that roles and tokens refer to.
     pub name: String,
@@ -106,7 +109,8 @@ pub struct Policy {
 
 /// A reference to a policy or a role.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "PascalCase", deny_unknown_fields)]
+#[serde(rename_all = "PascalCase", deny_unknown_fields, remote = "Self")]
+#[schemars(!remote)]
 pub struct Link {
     /// The name of the policy or role.
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -137,7 +141,8 @@ pub struct NodeIdentity {
 
 /// A named set of policies and identities.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "PascalCase", deny_unknown_fields)]
+#[serde(rename_all = "PascalCase", deny_unknown_fields, remote = "Self")]
+#[schemars(!remote)]
 pub struct Role {
     /// The name that binding rules and tokens refer to. Consul ignores its case.
     pub name: String,

@@ -7,7 +7,7 @@ pub(crate) fn decode<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     if text.starts_with('\u{feff}') {
         return Err("the text starts with a byte-order mark, which Go refuses; save it without one".into());
     }
-    let value = serde_json::from_str(text).map_err(|error| error.to_string())?;
+    let value = understudy_input::json(text).map_err(|error| error.to_string())?;
     let Value::Object(_) = value else { return Err("expected a JSON object".into()) };
     serde_path_to_error::deserialize(as_go_sees(value))
         .map_err(|error| format!("`{}` has the wrong type", error.path()))

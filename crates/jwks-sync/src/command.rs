@@ -1,6 +1,13 @@
 //! The command line, shared by the binary `jwks-sync` and by `understudy jwks-sync`.
 
-use std::{io::Write, net::SocketAddr, path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
+use std::{
+    io::{ErrorKind, Write},
+    net::SocketAddr,
+    path::PathBuf,
+    process::ExitCode,
+    sync::Arc,
+    time::Duration,
+};
 
 use aws_lc_rs::digest::{SHA256, digest};
 use clap::ArgGroup;
@@ -14,7 +21,9 @@ use crate::{Error, Outcome, Relay, Sources, Target, access::NomadAccess, pass, t
 const EXAMPLES: &str = "Examples:
   jwks-sync --print
   jwks-sync --nomad https://10.0.0.1:4646,https://10.0.0.2:4646 --auth-method nomad-workloads
-  jwks-sync --relay 127.0.0.1:8443 --relay-cert relay.pem --relay-key relay-key.pem";
+  jwks-sync --relay 127.0.0.1:8443 --relay-cert relay.pem --relay-key relay-key.pem
+
+`understudy jwks-sync` and the separate binary `jwks-sync` are the same program.";
 
 /// Keep Consul supplied with Nomad's signing keys
 #[derive(clap::Parser)]
@@ -86,7 +95,11 @@ impl Args {
             let fetched = self.sources()?.fetch().await;
             all_answered(&fetched.failures)?;
             let keys: serde_json::Value = fetched.keys.into_iter().map(|key| key.pem).collect();
-            return writeln!(std::io::stdout(), "{keys:#}").map_err(|error| Error::Passing(error.to_string()));
+            return match writeln!(std::io::stdout(), "{keys:#}") {
+                // Nothing is left to clean up, and this is what a shell reports for SIGPIPE.
+                Err(error) if error.kind() == ErrorKind::BrokenPipe => std::process::exit(141),
+                written => written.map_err(|error| Error::Passing(format!("cannot print the keys: {error}"))),
+            };
         }
         let relay = self.relay.and_then(|_| self.relay_state()).map(Relay::remembering).unwrap_or_default();
         // Files are read again for each pass, so renewed certificates and tokens take effect.

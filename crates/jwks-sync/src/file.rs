@@ -1,4 +1,4 @@
-//! A key set on disk.
+//! Files: a key set, and the text of a certificate or a token.
 
 use std::{
     fs, io,
@@ -11,11 +11,20 @@ use crate::{
     key::{parse_keys, to_jwks},
 };
 
+/// Several times a system's whole bundle of CAs.
+const LARGEST_FILE_MIB: u64 = 1;
+
+pub(crate) fn read_text(path: &Path) -> io::Result<String> {
+    Ok(understudy_input::without_mark(&understudy_input::read_file(path, LARGEST_FILE_MIB)?).to_owned())
+}
+
 /// A file that is absent or blank holds no key.
 pub(crate) fn read(path: &Path) -> io::Result<Vec<Key>> {
-    match fs::read(path) {
-        Ok(text) if text.trim_ascii().is_empty() => Ok(Vec::new()),
-        Ok(text) => parse_keys(&text).map_err(|cause| io::Error::other(format!("it holds something else ({cause})"))),
+    match read_text(path) {
+        Ok(text) if text.trim().is_empty() => Ok(Vec::new()),
+        Ok(text) => {
+            parse_keys(text.as_bytes()).map_err(|cause| io::Error::other(format!("it holds something else ({cause})")))
+        }
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
         Err(error) => Err(error),
     }

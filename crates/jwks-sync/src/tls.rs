@@ -17,7 +17,7 @@ use rustls::{
 use tokio::{net::TcpListener, sync::Semaphore};
 use tokio_rustls::TlsAcceptor;
 
-use crate::Error;
+use crate::{Error, file::read_text};
 
 const MOST_CONNECTIONS: usize = 512;
 /// For a handshake, and for each request's head.
@@ -31,7 +31,7 @@ fn bad(path: &Path, cause: impl std::fmt::Display) -> Error {
 }
 
 pub(crate) fn read(path: &Path) -> Result<String, Error> {
-    Ok(fs::read_to_string(path).map_err(|error| bad(path, error))?.trim_start_matches('\u{feff}').to_owned())
+    read_text(path).map_err(|error| bad(path, error))
 }
 
 fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, Error> {

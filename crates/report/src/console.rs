@@ -73,7 +73,7 @@ impl Story {
             Kind::StepSkipped { reason } => format!("{ODD}skipped{ODD:#}: {reason}"),
             Kind::Holding { workload, token: Some(token), .. } => format!("{workload} holds {token}"),
             Kind::Allocation { job, status, .. } if !["running", "complete"].contains(&status.as_str()) => {
-                format!("{ODD}an allocation of {job} is {status}{ODD:#}")
+                format!("{ODD}an allocation of {job}: {status}{ODD:#}")
             }
             Kind::Key { key, state, .. } if key != "K1" || state != "active" => {
                 format!("{key} is {state}")

@@ -30,7 +30,7 @@ impl Leaks {
     }
 
     fn in_words(&self) -> String {
-        Some(self.findings().join("; ")).filter(|text| !text.is_empty()).unwrap_or_else(|| "no leak".to_owned())
+        in_words(self.findings())
     }
 
     fn without(mut self, expected: &Self) -> Self {
@@ -39,6 +39,10 @@ impl Leaks {
         self.on_agent_token.retain(|id, _| !expected.on_agent_token.contains_key(id));
         self
     }
+}
+
+fn in_words(leaks: Vec<String>) -> String {
+    if leaks.is_empty() { "no leak".to_owned() } else { leaks.join("; ") }
 }
 
 impl Session {
@@ -81,11 +85,10 @@ impl Session {
         let holds = leaks.tokens.len() == expect.tokens.unwrap_or(0)
             && same(&leaks.services, &expect.services)
             && same(&leaks.on_agent_token, &expect.on_agent_token);
-        let ExpectLeaks { tokens, services, on_agent_token } = expect;
-        let expected = format!(
-            "{} tokens, services {services:?}, and {on_agent_token:?} on the client's token",
-            tokens.unwrap_or(0)
-        );
+        let tokens = expect.tokens.filter(|count| *count > 0).map(|count| format!("{count} leaked tokens"));
+        let services = expect.services.iter().map(|name| format!("service {name} left in the catalog"));
+        let workloads = expect.on_agent_token.iter().map(|name| format!("{name} on the client's token"));
+        let expected = in_words(tokens.into_iter().chain(services).chain(workloads).collect());
         ensure(holds, expected, leaks.in_words()).inspect(|_| self.expected_leaks = leaks)
     }
 

@@ -40,7 +40,7 @@ pub struct Diagnostic {
 
 impl Source {
     pub fn new(name: impl Into<String>, text: &str) -> Arc<Self> {
-        let text = text.trim_start_matches('\u{feff}').to_owned();
+        let text = understudy_input::without_mark(text).to_owned();
         let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
         Arc::new(Self { name: name.into(), text, line_starts })
     }

@@ -67,6 +67,12 @@ impl Scenario {
 }
 
 impl Document {
+    /// How many steps its lists come to, leaving out those within `repeat`.
+    pub(crate) fn most_steps(&self) -> usize {
+        let Self { policies, roles, tokens, auth_methods, binding_rules, steps, .. } = self;
+        policies.len() + roles.len() + tokens.len() + auth_methods.len() + binding_rules.len() + steps.len()
+    }
+
     /// Puts a step into the section that it could have come from, if there is one.
     fn take_as_setup(&mut self, step: &Step) -> bool {
         if *step != (Step { is_setup: true, ..Step::new(step.action.clone()) }) {

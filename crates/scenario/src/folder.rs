@@ -2,8 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    fs,
-    io::{self, Read},
+    io,
     path::{Component, Path, PathBuf},
     sync::Arc,
 };
@@ -44,7 +43,9 @@ impl Folder {
     /// Reads the scenario itself, which the user chose, wherever a link leads.
     pub(crate) fn open(&self, path: &Path) -> io::Result<Arc<Source>> {
         match &self.root {
-            Some(root) => Ok(Source::new(self.display(path), &read_limited(&root.join(path))?)),
+            Some(root) => {
+                Ok(Source::new(self.display(path), &understudy_input::read_file(&root.join(path), LARGEST_FILE_MIB)?))
+            }
             None => self.open_built_in(path),
         }
     }
@@ -84,14 +85,4 @@ fn normalise(path: &Path) -> Option<PathBuf> {
         Component::ParentDir => inside.pop().then_some(inside),
         Component::RootDir | Component::Prefix(_) => None,
     })
-}
-
-fn read_limited(path: &Path) -> io::Result<String> {
-    let limit = LARGEST_FILE_MIB << 20;
-    let mut bytes = Vec::new();
-    fs::File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > limit {
-        return Err(io::Error::other(format!("it is larger than the limit of {LARGEST_FILE_MIB} MiB")));
-    }
-    String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8 text; save it as UTF-8"))
 }

@@ -6,7 +6,11 @@ use std::{
 };
 
 use crate::{
-    Action, Diagnostic, Document, Folder, Located, Position, Scenario, Source, Step, document::FORMAT, overlay, yaml,
+    Action, Diagnostic, Document, Folder, Located, Position, Scenario, Source, Step,
+    document::FORMAT,
+    overlay,
+    validate::{MOST_STEPS, too_long},
+    yaml,
 };
 
 const MOST_INCLUDES: usize = 64;
@@ -29,7 +33,7 @@ impl Scenario {
         let source = folder.open(path).map_err(|error| {
             Position::new(&Source::new(folder.display(path), ""), 0).error(format!("cannot read the file: {error}"))
         })?;
-        let mut loader = Loader { folder, open: Vec::new(), seen: Vec::new(), bytes: 0, setup: Vec::new() };
+        let mut loader = Loader { folder, open: Vec::new(), seen: Vec::new(), bytes: 0, steps: 0, setup: Vec::new() };
         let mut scenario = Scenario {
             name: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
             at: Position::new(&source, 1),
@@ -50,6 +54,7 @@ struct Loader<'a> {
     open: Vec<PathBuf>,
     seen: Vec<PathBuf>,
     bytes: usize,
+    steps: usize,
     setup: Vec<(usize, Located<Step>)>,
 }
 
@@ -61,6 +66,10 @@ impl Loader<'_> {
             return Err(at.error(format!("format {format} is newer than this release")).help("upgrade understudy"));
         }
         self.bytes += source.text.len();
+        self.steps += document.most_steps();
+        if self.steps as u64 > MOST_STEPS {
+            return Err(too_long(&Position::new(source, 1)));
+        }
         self.seen.push(path.clone());
         self.open.push(path.clone());
         for include in &document.include {

@@ -8,7 +8,7 @@ use crate::{
     topology,
 };
 
-const MOST_STEPS: u64 = 100_000;
+pub(crate) const MOST_STEPS: u64 = 100_000;
 const MOST_WORKLOADS: u64 = 100_000;
 const MOST_CASES: u64 = 100_000;
 const MOST_CLIENTS: u32 = 1000;
@@ -16,6 +16,10 @@ const MOST_SERVERS: u32 = 9;
 const LONGEST_REAL_TIME: Duration = Duration::from_secs(600);
 
 pub(crate) type Checked = Result<(), Diagnostic>;
+
+pub(crate) fn too_long(at: &Position) -> Diagnostic {
+    at.error("this scenario is too long").help(format!("play at most {MOST_STEPS} steps"))
+}
 
 impl Scenario {
     pub fn validate(&self) -> Checked {
@@ -36,8 +40,9 @@ impl Scenario {
 
     /// Checks the steps against the set-up, leaving out the names that they use.
     pub fn validate_steps(&self) -> Checked {
-        let short = steps_played(&self.steps) <= MOST_STEPS;
-        require(short, &self.at, "this scenario is too long", &format!("play at most {MOST_STEPS} steps"))?;
+        if steps_played(&self.steps) > MOST_STEPS {
+            return Err(too_long(&self.at));
+        }
         self.all_steps().into_iter().try_for_each(|step| self.validate_step(step))
     }
 

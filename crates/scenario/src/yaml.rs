@@ -9,7 +9,8 @@ use crate::{Diagnostic, Position, Source, suggest};
 
 const DEEPEST_NESTING: usize = 32;
 const MOST_ALIASES: usize = 10_000;
-const MOST_NODES: usize = 1_000_000;
+const MOST_NODES: usize = 500_000;
+const MOST_REPEATED: usize = 250_000;
 
 pub(crate) fn parse<T: DeserializeOwned>(source: &Arc<Source>) -> Result<T, Diagnostic> {
     let mut options = Options::default();
@@ -18,7 +19,7 @@ pub(crate) fn parse<T: DeserializeOwned>(source: &Arc<Source>) -> Result<T, Diag
     options.leading_zero_numbers_as_strings = true;
     options.with_snippet = false;
     options.emit_comments = false;
-    options.alias_limits.max_total_replayed_events = MOST_NODES / 4;
+    options.alias_limits.max_total_replayed_events = MOST_REPEATED;
     let budget = options.budget.get_or_insert_default();
     budget.max_depth = DEEPEST_NESTING;
     budget.max_aliases = MOST_ALIASES;
@@ -43,17 +44,27 @@ fn diagnose(error: &Error, source: &Arc<Source>) -> Diagnostic {
             let kind = if expected.contains(&"deploy") { "step" } else { "word" };
             let modifiers = crate::step::MODIFIERS.iter().filter(|_| kind == "step");
             let help = suggest(variant, expected.iter().chain(modifiers).copied());
+            let is_member = kind == "step" && ["job", "service", "task", "token"].contains(&variant.as_str());
+            let help =
+                if is_member { format!("if `{variant}` belongs to the step above, indent it further") } else { help };
             at.at_word(variant).error(format!("unknown {kind} `{variant}`")).help(help)
         }
-        Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => at.error(message(error)).help(format!(
-            "a file may nest {DEEPEST_NESTING} deep, and hold {MOST_ALIASES} aliases and {MOST_NODES} values"
-        )),
+        Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => past_a_limit(&at),
+        // The scanner has a limit of its own, which brackets reach first.
+        _ if message(error).contains("recursion limit") => past_a_limit(&at),
         Error::Unexpected { expected: "mapping start", .. } => {
-            let help = "write keys and values, such as `deploy: { job: web }` or `stop: {}`";
+            let help = "write keys and values, such as `deploy: { job: web }`, `advance: { by: 1h }` or `stop: {}`";
             at.error("a map belongs here").help(quoting_hint(at.line_text().unwrap_or_default()).unwrap_or(help.into()))
         }
         _ => Diagnostic { help: quoting_hint(at.line_text().unwrap_or_default()), ..at.error(message(error)) },
     }
+}
+
+fn past_a_limit(at: &Position) -> Diagnostic {
+    at.error("this file is past a limit").help(format!(
+        "a file may nest {DEEPEST_NESTING} deep and hold {MOST_NODES} values, \
+        with {MOST_ALIASES} aliases that repeat {MOST_REPEATED} values and 64 MiB of text"
+    ))
 }
 
 fn message(error: &Error) -> String {

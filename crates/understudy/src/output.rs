@@ -2,20 +2,18 @@
 
 use std::io::{ErrorKind, Write};
 
-use tokio::signal::unix::SignalKind;
-
-use crate::interrupt;
+use crate::interrupt::{self, Cause};
 
 /// Prints a result, exactly as given.
 pub fn print(text: &str) {
     let mut stdout = anstream::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         Ok(()) => {}
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => interrupt::raise(Cause::ClosedPipe),
+        Err(_) if interrupt::exit_code().is_some() => {}
         Err(error) => {
-            if error.kind() != ErrorKind::BrokenPipe {
-                progress(&format!("error: cannot write to standard output: {error}"));
-            }
-            interrupt::raise(SignalKind::pipe());
+            progress(&format!("error: cannot write to standard output: {error}"));
+            interrupt::raise(Cause::UnwritableOutput);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod check;
 mod check_changes;
+mod command_line;
 mod control;
 mod docs;
 mod expectations;

@@ -84,7 +84,11 @@ impl Session {
         let check = |workload: &Arc<Workload>| {
             let expected = expect.refused.as_ref().map_or_else(|| "a token".to_owned(), ToString::to_string);
             let expected = format!("{expected} at the login of {workload}");
-            let call = self.log.history(workload).login.ok_or_else(|| Stop::unmet(&expected, "no login at all"))?;
+            let cause = match workload.identity {
+                Some(_) => "no login at all",
+                None => "no login at all, since neither its job nor `nomad.servers` gave it an identity",
+            };
+            let call = self.log.history(workload).login.ok_or_else(|| Stop::unmet(&expected, cause))?;
             let login = call.login().expect("a history's login is one");
             let key = self.key_name(&login.key_id().unwrap_or_default());
             let outcome = call

@@ -54,7 +54,7 @@ impl Session {
     }
 
     pub(super) async fn deploy(&mut self, deploy: &Deploy) -> Result<(), Stop> {
-        self.jobs.extend(deploy.job.clone().zip(deploy.spec.clone()));
+        self.jobs.extend(deploy.job.clone().zip(deploy.spec.as_deref().cloned()));
         let names = deploy.job.clone().map_or_else(|| self.jobs.keys().cloned().collect(), |name| vec![name]);
         let mut jobs = Vec::new();
         for name in names {

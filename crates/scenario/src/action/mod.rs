@@ -199,8 +199,8 @@ pub enum Action {
 
 impl Action {
     /// A step from its key and its body as JSON, where no body stands for `{}`.
-    pub fn from_json(name: &str, body: &[u8]) -> Result<Self, String> {
-        let body = if body.trim_ascii().is_empty() { Ok(serde_json::json!({})) } else { serde_json::from_slice(body) };
+    pub fn from_json(name: &str, body: &str) -> Result<Self, String> {
+        let body = if body.trim().is_empty() { Ok(serde_json::json!({})) } else { understudy_input::json(body) };
         let body: Value = body.map_err(|error| format!("the body is not JSON: {error}"))?;
         serde_json::from_value(Value::Object([(name.to_owned(), body)].into_iter().collect())).map_err(|error| {
             let error = error.to_string();

@@ -12,7 +12,7 @@ pub struct Deploy {
     /// A name from `jobs`; by default all of them.
     pub job: Option<String>,
     /// A new definition of the job, from now on.
-    pub spec: Option<Job>,
+    pub spec: Option<Box<Job>>,
     /// Edits the job first: each group gets an empty `consul` block.
     pub add_consul_block: bool,
 }

@@ -1,5 +1,7 @@
 //! A scenario may come from a stranger.
 
+use understudy_scenario::{Folder, Scenario};
+
 use crate::{EXPECTATION, assert_refused, assert_step_refused, load};
 
 #[test]
@@ -54,12 +56,20 @@ fn it_cannot_run_a_program_or_read_a_file() {
 }
 
 #[test]
+fn steps_are_counted_before_the_next_include_is_read() {
+    let long = format!("policies: [{}]", "{ Name: a },".repeat(50_001));
+    let files = [("a.yaml", "include: [b.yaml, c.yaml, absent.yaml]"), ("b.yaml", &long), ("c.yaml", &long)];
+    let error = Scenario::load(&Folder::of_files(files), "a.yaml".as_ref()).map(drop).unwrap_err();
+    assert_eq!((error.at.file(), &*error.message), ("scenarios/c.yaml", "this scenario is too long"));
+}
+
+#[test]
 fn it_cannot_be_endless() {
     assert_step_refused("wait: { for: 11m }", "limited to 10m");
     assert_step_refused("deploy: { job: a, spec: { count: 4000000000 } }", "the limit is 100000");
     let nested = "steps:\n  - repeat: { times: 1000, steps: [repeat: { times: 1000, steps: [stop: {}] }] }\n";
     assert_refused(&format!("{nested}{EXPECTATION}"), 1, "at most 100000 steps");
-    assert_refused(&format!("steps: [mint: {{ claims: {{ a: {}", "[".repeat(100_000)), 1, "");
+    assert_refused(&format!("steps: [mint: {{ claims: {{ a: {}", "[".repeat(100_000)), 1, "may nest 32 deep");
     let doubling = (1..30).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}], ", n - 1)).collect::<String>();
     assert_step_refused(&format!("mint: {{ claims: {{ a0: &a0 x, {doubling} }} }}"), "aliases");
 }

@@ -27,6 +27,9 @@ fn a_slip_in_a_step_gets_a_suggestion() {
         ("put_keys: { a: $(nomad.jwks) }", "did you mean `nomad.jwks_url`"),
         ("advance: { by: 15d }", "such as 360h"),
         ("advance: { by: -1h }", "time only moves forward"),
+        ("advance: 30h", "advance: { by: 1h }"),
+        ("{ deploy: , job: web }", "indent it further"),
+        ("save_role: { Name: a, Polices: [] }", "did you mean `Policies`"),
         ("advance: {}", "exactly one of `by` and `until`"),
         ("{ stop: {}, restart_clients: {} }", "each need their own"),
         ("{ note: hello }", "has no action"),
@@ -63,6 +66,20 @@ fn a_slip_in_the_set_up_names_its_line() {
     ] {
         assert_refused(&format!("{setup}\nsteps:\n{EXPECTATION}"), line, remedy);
     }
+}
+
+#[test]
+fn objects_can_be_pasted_as_consul_printed_them() {
+    let file = |kept: &str| {
+        let sections = format!(
+            r#"policies: [{{ {kept} "Name": "p" }}]
+roles: [{{ {kept} "Name": "r", "Policies": [{{ {kept} "Name": "p" }}] }}]
+auth_methods: [{{ {kept} "Name": "m" }}]
+binding_rules: [{{ {kept} "AuthMethod": "m" }}]"#
+        );
+        load(&format!("{sections}\nsteps:\n{EXPECTATION}")).unwrap()
+    };
+    assert_eq!(file(r#""ID": "1f", "Hash": "aGFzaA==", "CreateIndex": 7, "ModifyIndex": 9,"#), file(""));
 }
 
 #[test]

@@ -90,7 +90,7 @@ impl Args {
         }
         if let Some(path) = &self.cred_file {
             let unreadable = |error| Exit::bad_input(format!("cannot read {}: {error}", path.display()));
-            let text = std::fs::read_to_string(path).map_err(unreadable)?;
+            let text = understudy_input::read_file(path, crate::input::MOST_MIB).map_err(unreadable)?;
             CredentialFile::check(&text).map_err(|error| Exit::bad_input(format!("{}: {error}", path.display())))?;
             command.env("HCP_CRED_FILE", path.canonicalize().map_err(unreadable)?);
         }

@@ -11,7 +11,7 @@ use crate::{
 
 /// Check scenario files without starting anything
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  understudy lint\n  understudy lint my-bug.yaml")]
+#[command(after_help = "Examples:\n  understudy lint\n  understudy lint my-bug")]
 pub struct Args {
     /// Scenarios, files or folders; by default every scenario
     #[arg(value_name = "NAME|PATH")]

@@ -17,12 +17,20 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode, Exit> {
-    let mut scenarios = Catalog::new().all()?.iter().map(|entry| entry.load()).collect::<Result<Vec<_>, _>>()?;
+    // One unfinished file must not hide the others.
+    let (mut scenarios, mut code) = (Vec::new(), ExitCode::SUCCESS);
+    for entry in Catalog::new().all()? {
+        match entry.load() {
+            Ok(scenario) => scenarios.push(scenario),
+            Err(mistake) => code = Exit::from(mistake).report(),
+        }
+    }
+    super::run::check_tags(&args.tag, scenarios.iter())?;
     scenarios.retain(|scenario| args.tag.is_empty() || super::run::has_tag(scenario, &args.tag));
     if args.format == Format::Json {
         let entry = |it: &understudy_scenario::Scenario| json!({ "name": it.name, "about": it.about, "tags": it.tags, "file": it.at.file() });
         output::print_json(&json!({ "scenarios": scenarios.iter().map(entry).collect::<Vec<_>>() }));
-        return Ok(ExitCode::SUCCESS);
+        return Ok(code);
     }
     let width = scenarios.iter().map(|scenario| scenario.name.len()).max().unwrap_or(0);
     for scenario in scenarios {
@@ -30,5 +38,5 @@ pub fn run(args: &Args) -> Result<ExitCode, Exit> {
         let tags: String = scenario.tags.iter().map(|tag| format!(" {FAINT}[{tag}]{FAINT:#}")).collect();
         output::print(&format!("{:width$}  {about}{tags}\n", scenario.name));
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(code)
 }

@@ -1,6 +1,11 @@
 use std::{fs, io::Write, path::Path, process::ExitCode};
 
-use crate::{catalog::LOCAL, exit::Exit, flags::quote, output};
+use crate::{
+    catalog::{Catalog, LOCAL},
+    exit::Exit,
+    flags::quote,
+    output,
+};
 
 const STARTER: &str = include_str!("starter.yaml");
 
@@ -18,6 +23,9 @@ pub fn run(Args { name }: &Args) -> Result<ExitCode, Exit> {
     let path = if is_path { name.into() } else { Path::new(LOCAL).join(format!("{name}.yaml")) };
     if path.exists() {
         return Err(Exit::bad_input(format!("{} exists already; choose another name", path.display())));
+    }
+    if !is_path && Catalog::new().all().is_ok_and(|all| all.iter().any(|entry| entry.handle == *name)) {
+        return Err(Exit::bad_input(format!("there is a scenario named `{name}` already; choose another name")));
     }
     let file = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::File::create_new(&path));
     let written = file.and_then(|mut file| file.write_all(STARTER.as_bytes()));

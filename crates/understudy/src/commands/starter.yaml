@@ -2,7 +2,8 @@
 about: Say in a sentence what goes wrong, and what cures it.
 
 # The usual auth method and binding rules, and servers that give out identities.
-# To use your own, drop this line and paste them under `auth_methods`, `binding_rules`, `roles` and `policies`.
+# To use your own, include setup/identities.yaml instead, and paste them under `auth_methods`, `binding_rules`,
+# `roles` and `policies`.
 include: [setup/workload-identity.yaml]
 
 # nomad: { release: 1.9.7 }

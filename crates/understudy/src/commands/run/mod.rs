@@ -13,8 +13,8 @@ use std::{
 };
 
 use reports::ReportFlags;
-pub use selection::has_tag;
 use selection::{Selected, Selection};
+pub use selection::{check_tags, has_tag};
 use tokio::runtime::Handle;
 use understudy_events::{Outcome, Played, Run};
 use understudy_report::console;
@@ -31,7 +31,7 @@ use crate::{
 const EXAMPLES: &str = "Examples:
   understudy run migration --nomad 1.9.7
   understudy run --all --runtime process --html report.html
-  understudy run my-bug.yaml --pause-on-failure";
+  understudy run my-bug --pause-on-failure";
 
 /// Play scenarios against real Consul
 #[derive(clap::Args)]

@@ -1,5 +1,7 @@
 //! Which scenarios a run plays.
 
+use std::collections::BTreeSet;
+
 use understudy_scenario::{Scenario, suggest};
 
 use crate::{
@@ -44,6 +46,15 @@ pub fn has_tag(scenario: &Scenario, tags: &[impl AsRef<str>]) -> bool {
     scenario.tags.iter().any(|own| tags.iter().any(|tag| own.eq_ignore_ascii_case(tag.as_ref())))
 }
 
+/// A tag that no scenario has is a slip.
+pub fn check_tags<'a>(tags: &[String], scenarios: impl Iterator<Item = &'a Scenario>) -> Result<(), Exit> {
+    let known: BTreeSet<_> = scenarios.flat_map(|scenario| &scenario.tags).map(String::as_str).collect();
+    match tags.iter().find(|tag| !known.iter().any(|it| it.eq_ignore_ascii_case(tag))) {
+        Some(tag) => Err(Exit::bad_input(format!("no scenario is tagged `{tag}`; {}", suggest(tag, known)))),
+        None => Ok(()),
+    }
+}
+
 impl Selection {
     /// Reads every selected file, so that a mistake in any shows before anything starts.
     pub fn resolve(&self) -> Result<Vec<Selected>, Exit> {
@@ -55,12 +66,7 @@ impl Selection {
         let narrows_named = !self.all && !selected.is_empty();
         if self.all || !self.tag.is_empty() {
             let pool = if narrows_named { std::mem::take(&mut selected) } else { load(catalog.all()?)? };
-            if let Some(tag) = self.tag.iter().find(|tag| !pool.iter().any(|it| has_tag(&it.scenario, &[tag]))) {
-                let mut known: Vec<_> = pool.iter().flat_map(|it| &it.scenario.tags).map(String::as_str).collect();
-                known.sort_unstable();
-                known.dedup();
-                return Err(Exit::bad_input(format!("no scenario is tagged `{tag}`; {}", suggest(tag, known))));
-            }
+            check_tags(&self.tag, pool.iter().map(|it| &it.scenario))?;
             selected.extend(pool.into_iter().filter(|it| self.takes(&it.scenario)));
         }
         selected.sort_by(|a, b| (&a.scenario.name, &a.handle).cmp(&(&b.scenario.name, &b.handle)));

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use axum::{
     Json, Router,
-    body::Bytes,
-    extract::{Path, State, rejection::BytesRejection},
+    extract::{DefaultBodyLimit, Path, State, rejection::StringRejection},
     http::StatusCode,
     response::{IntoResponse, Response},
     routing::post,
@@ -40,6 +39,7 @@ impl Control {
             .route(&format!("/{secret}/{{step}}"), post(answer))
             .method_not_allowed_fallback(async || error(StatusCode::METHOD_NOT_ALLOWED, "steps are played with POST"))
             .fallback(async || error(StatusCode::NOT_FOUND, "POST to the control URL, followed by /<step>"))
+            .layer(DefaultBodyLimit::max(256 << 10))
             .with_state(Arc::new(Desk { scenario, minter: session.minter(), orders }));
         let listener = Listener::start(router, Clock::frozen(), StatusCode::into_response);
         let listener = listener.map_err(|error| Exit::harness(format!("cannot listen on loopback: {error}")))?;
@@ -58,13 +58,13 @@ fn error(status: StatusCode, message: impl ToString) -> Response {
 async fn answer(
     State(desk): State<Arc<Desk>>,
     Path(name): Path<String>,
-    body: Result<Bytes, BytesRejection>,
+    body: Result<String, StringRejection>,
 ) -> Response {
     let action = match body.map(|body| Action::from_json(&name, &body)) {
         Ok(Ok(action)) => action,
         Ok(Err(reason)) if reason.starts_with("unknown step") => return error(StatusCode::NOT_FOUND, reason),
         Ok(Err(reason)) => return error(StatusCode::BAD_REQUEST, reason),
-        Err(rejection) => return error(rejection.status(), "a step's body must arrive whole, and within 2 MB"),
+        Err(rejection) => return error(rejection.status(), "a step's body must be whole UTF-8 text of up to 256 KiB"),
     };
     let result = match action {
         // Signing needs no session, and so runs on every core.

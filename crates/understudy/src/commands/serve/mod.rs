@@ -20,8 +20,8 @@ use crate::{
 const EXAMPLES: &str = r#"Examples:
   understudy serve nomad --format json
   understudy serve azure hcp
-  curl $CONTROL/mint -d '{"job": "web", "service": "web"}'
-  curl $CONTROL/advance -d '{"by": "360h"}'"#;
+  curl $UNDERSTUDY_CONTROL/mint -d '{"job": "web", "service": "web"}'
+  curl $UNDERSTUDY_CONTROL/advance -d '{"by": "360h"}'"#;
 
 /// Run fakes until stopped, with a control API that plays steps
 #[derive(clap::Args)]
@@ -145,6 +145,7 @@ fn describe(ready: &Value) -> String {
         members.filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned()))).collect::<Vec<_>>()
     };
     let urls = texts(ready).into_iter().map(|(name, url)| format!("# {name:<8} {url}\n"));
-    urls.chain(texts(&ready["env"]).into_iter().map(|(name, value)| format!("export {name}={}\n", quote(&value))))
-        .collect()
+    let control = ("UNDERSTUDY_CONTROL".to_owned(), ready["control"].as_str().unwrap_or_default().to_owned());
+    let variables = texts(&ready["env"]).into_iter().chain([control]);
+    urls.chain(variables.map(|(name, value)| format!("export {name}={}\n", quote(&value)))).collect()
 }
