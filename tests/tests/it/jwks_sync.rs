@@ -131,6 +131,25 @@ fn the_relay_serves_consul_over_tls_without_caching_headers() {
 }
 
 #[test]
+fn a_relay_tries_again_to_save_its_keys() {
+    let (sandbox, leaf) = (Sandbox::new(), TestCa::generate().issue(&[]));
+    let (nomad, state) = (Nomad::serve(&sandbox, &[]), sandbox.home.path().join("state"));
+    sandbox.write("relay.pem", leaf.certificate_pem + &leaf.key_pem);
+    let args =
+        ["--relay", "127.0.0.1:0", "--relay-cert", "relay.pem", "--relay-key", "relay.pem", "--interval", "20ms"];
+    let mut relay = Running::of(sync(&sandbox, &nomad, &args).env("STATE_DIRECTORY", &state));
+    relay.error_line_with("serving");
+    std::fs::remove_dir_all(&state).unwrap();
+    sandbox.write("state", "a file in the folder's place");
+    nomad.play("rotate_key", json!({}));
+    relay.error_line_with("cannot write");
+    std::fs::remove_file(&state).unwrap();
+    relay.error_line_with("2 keys");
+    let saved = std::fs::read_dir(&state).unwrap().next().unwrap().unwrap().path();
+    assert_eq!(std::fs::read_to_string(saved).unwrap().matches("\"kid\"").count(), 2);
+}
+
+#[test]
 fn a_hosted_file_holds_the_union_of_its_sources() {
     let sandbox = Sandbox::new();
     let (first, second) = (Nomad::serve(&sandbox, &[]), Nomad::serve(&sandbox, &[]));
