@@ -125,6 +125,7 @@ impl Model {
             selector: source.selector.clone(),
             bind_type: source.bind_type.clone(),
             bind_name: source.bind_name.clone(),
+            variables: compiled.iter().flat_map(|rule| rule.template.variables()).map(str::to_owned).collect(),
             verdict: effect.verdict(),
             deciding: Vec::new(),
             only_because_absent: false,

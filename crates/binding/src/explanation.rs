@@ -71,6 +71,9 @@ pub struct RuleReport {
     /// `namespace` for a namespace rule.
     pub bind_type: String,
     pub bind_name: String,
+    /// The mapped claims that go into the name, from the bind name or from `BindVars`.
+    #[serde(skip)]
+    pub variables: Vec<String>,
     pub verdict: Verdict,
     /// The tests that settled the verdict.
     pub deciding: Vec<Deciding>,

@@ -23,9 +23,8 @@ pub(crate) struct Binding {
 impl Binding {
     /// `None` for a fixed name, which is shared on purpose.
     pub fn new(seen: &Seen, rule: &RuleReport, at: &Position, mapped: &Value) -> Option<Self> {
-        let values =
-            mapped["value"].as_object()?.iter().filter(|(name, _)| rule.bind_name.contains(&format!("value.{name}}}")));
-        let mut inputs: Vec<_> = values.map(|(_, value)| value.to_string()).collect();
+        let values = rule.variables.iter().filter_map(|name| mapped["value"].get(name));
+        let mut inputs: Vec<_> = values.map(Value::to_string).collect();
         inputs.first()?;
         inputs.push(seen.namespace.clone());
         let (kind, name, job) = (rule.bind_type.clone(), rule.name.clone()?, seen.job_id.clone());

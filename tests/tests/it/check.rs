@@ -255,10 +255,15 @@ fn single_faults_in_a_correct_set() {
 
 #[test]
 fn one_service_name_in_two_namespaces_collides() {
-    let sandbox = edited("", "", "");
-    let job = fs::read_to_string(sandbox.home.path().join("set/pantry.nomad")).unwrap();
-    sandbox.write("set/test.nomad", job.replacen('{', "{\n  namespace = \"test\"", 1));
-    assert_eq!(faults(&sandbox.run(&["check", "set", "--format", "json"]).json()), ["name-collision test.nomad:15"]);
+    let usual = "service -bind-name '${value.nomad_service}'";
+    let templated = "templated-policy -bind-name builtin/service -bind-vars 'name=${value.nomad_service}'";
+    for binding in [usual, "service -bind-name '${ value.nomad_service }'", templated] {
+        let sandbox = edited("apply.sh", usual, binding);
+        let job = fs::read_to_string(sandbox.home.path().join("set/pantry.nomad")).unwrap();
+        sandbox.write("set/test.nomad", job.replacen('{', "{\n  namespace = \"test\"", 1));
+        let report = sandbox.run(&["check", "set", "--format", "json"]).json();
+        assert_eq!(faults(&report), ["name-collision test.nomad:15"], "{binding}");
+    }
 }
 
 #[test]

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use serde_json::Value;
 use understudy_binding::{Explanation, Outcome, Refusal, RuleReport};
 
 use super::{
@@ -131,20 +130,16 @@ fn binding_rules(explanation: &Explanation) -> impl Iterator<Item = (usize, &Rul
 fn holders(sample: &Sample, explanation: &Explanation) -> Vec<Holder> {
     // In Consul Enterprise the same name in two namespaces is two identities.
     let namespace = explanation.outcome.grant().and_then(|grant| grant.namespace.as_deref()).unwrap_or_default();
+    let claim = |name: &String| explanation.mapped["value"][name].as_str().unwrap_or_default().to_owned();
     let holder = |(rule, report): (usize, &RuleReport)| Holder {
         sample: sample.clone(),
         rule,
         bind_type: report.bind_type.clone(),
         name: format!("{namespace}/{}", report.name.as_deref().unwrap_or_default().to_lowercase()),
         bind_name: report.bind_name.clone(),
-        ingredients: ingredients(&report.bind_name, &explanation.mapped),
+        ingredients: report.variables.iter().map(claim).collect(),
     };
     binding_rules(explanation).map(holder).collect()
-}
-
-fn ingredients(bind_name: &str, mapped: &Value) -> Vec<String> {
-    let names = bind_name.split("value.").skip(1).filter_map(|rest| rest.split(['}', ' ', ')']).next());
-    names.map(|name| mapped["value"][name].as_str().unwrap_or_default().to_owned()).collect()
 }
 
 /// Sharing a role is what roles are for, so it counts only when different claims give the same name.
