@@ -17,6 +17,14 @@ struct Target {
     recipe: String,
 }
 
+/// Where the text stands in one open conditional.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Branch {
+    Sought,
+    Taken,
+    Past,
+}
+
 struct Make<'a, 'b, 'c> {
     shell: &'a mut Shell<'b, 'c>,
     variables: HashMap<String, String>,
@@ -49,12 +57,14 @@ impl Make<'_, '_, '_> {
     fn parse(&mut self, text: &str) -> Vec<Target> {
         let (mut targets, mut in_recipe) = (Vec::<Target>::new(), false);
         let (mut lines, mut number) = (regex!(r"(?:\\\n|[^\n])*\n?").find_iter(text).map(|line| line.as_str()), 0);
-        let mut conditions = Vec::<bool>::new();
+        let mut conditions = Vec::new();
         while let Some(line) = lines.next() {
             number += line.matches('\n').count();
             let joined = regex!(r"\s*\\\n\s*").replace_all(line, " ");
             let plain = joined.split('#').next().unwrap_or_default().trim();
-            if !line.starts_with('\t') && self.conditional(plain, &mut conditions) || conditions.contains(&false) {
+            if !line.starts_with('\t') && self.conditional(plain, &mut conditions)
+                || conditions.iter().any(|it| *it != Branch::Taken)
+            {
                 // The recipe keeps its lines' numbers.
                 targets.last_mut().into_iter().for_each(|it| it.recipe += &"\n".repeat(line.matches('\n').count()));
             } else if let Some(target) =
@@ -89,23 +99,36 @@ impl Make<'_, '_, '_> {
         targets
     }
 
-    /// Follows `ifeq` and its kin, with a variable that nothing sets as empty. Whether the line was one of them.
-    fn conditional(&mut self, line: &str, open: &mut Vec<bool>) -> bool {
-        let (word, rest) = line.split_once(' ').unwrap_or((line, ""));
+    /// Follows `ifeq` and its kin. Whether the line was one of them.
+    fn conditional(&mut self, line: &str, open: &mut Vec<Branch>) -> bool {
+        match line.split_once(' ').unwrap_or((line, "")) {
+            ("else", test) => open.last_mut().into_iter().for_each(|branch| {
+                *branch = match branch {
+                    Branch::Sought => self.branch(test.trim()).unwrap_or(Branch::Taken),
+                    _ => Branch::Past,
+                }
+            }),
+            ("endif", _) => _ = open.pop(),
+            _ => return self.branch(line).map(|branch| open.push(branch)).is_some(),
+        }
+        true
+    }
+
+    /// What a test such as `ifeq` opens, with a variable that nothing sets as empty.
+    fn branch(&mut self, test: &str) -> Option<Branch> {
+        let (word, rest) = test.split_once(' ').unwrap_or((test, ""));
         let mut value = |text: &str| regex!("⟦[^⟧]*⟧").replace_all(&self.expand(text), "").trim().to_owned();
-        match word {
-            "ifdef" | "ifndef" => open.push(value(&format!("$({})", rest.trim())).is_empty() == (word == "ifndef")),
+        let holds = match word {
+            "ifdef" | "ifndef" => value(&format!("$({})", rest.trim())).is_empty() == (word == "ifndef"),
             "ifeq" | "ifneq" => {
                 let inner = rest.trim().strip_prefix('(').and_then(|it| it.strip_suffix(')')).unwrap_or(rest);
                 let comma = outside_brackets(inner).find(|(_, c)| *c == ',').map_or(inner.len(), |(at, _)| at);
                 let (left, right) = inner.split_at(comma);
-                open.push((value(left) == value(right.trim_start_matches(','))) == (word == "ifeq"));
+                (value(left) == value(right.trim_start_matches(','))) == (word == "ifeq")
             }
-            "else" => open.last_mut().into_iter().for_each(|holds| *holds = !*holds),
-            "endif" => _ = open.pop(),
-            _ => return false,
-        }
-        true
+            _ => return None,
+        };
+        Some(if holds { Branch::Taken } else { Branch::Sought })
     }
 
     fn build(

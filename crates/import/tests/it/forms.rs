@@ -142,6 +142,14 @@ fn make_conditionals_and_inline_recipes() {
 }
 
 #[test]
+fn make_takes_one_branch_of_a_chain() {
+    let chain = "ifeq ($(E),a)\nR += 1\nelse ifeq ($(E),b)\nR += 2\nelse\nR += 3\nendif\n";
+    for (value, expected) in [("a", "role 1 ["), ("b", "role 2 ["), ("c", "role 3 [")] {
+        check(&[("Makefile", &format!("E = {value}\n{chain}all: ; consul acl role create -name '$(R)'\n"))], expected);
+    }
+}
+
+#[test]
 fn the_usual_ways_to_send_a_listing_again() {
     let rules = ("rules.json", r#"[{"ID": "1", "AuthMethod": "m", "BindType": "role", "BindName": "r"}]"#);
     let send = "curl -X PUT -d @- $A/v1/acl/binding-rule";
