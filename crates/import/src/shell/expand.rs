@@ -10,7 +10,9 @@ use crate::unknown;
 
 /// A shell pattern as a regular expression's text.
 fn pattern(glob: &str, star: &str) -> String {
-    regex::escape(glob).replace(r"\*", star).replace(r"\?", ".").replace(r"\[", "[").replace(r"\]", "]")
+    let unescaped =
+        [(r"\*", star), (r"\?", "."), (r"\[!", "[^"), (r"\[\^", "[^"), (r"\[", "["), (r"\]", "]"), (r"\-", "-")];
+    unescaped.iter().fold(regex::escape(glob), |text, (escaped, meant)| text.replace(escaped, meant))
 }
 
 pub(super) fn matches(glob: &str, text: &str) -> bool {

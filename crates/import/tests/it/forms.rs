@@ -78,6 +78,13 @@ fn shell_words_and_control_flow() {
 }
 
 #[test]
+fn shell_patterns_take_ranges_and_negation() {
+    for (pattern, expected) in [("[a-z]", "yes"), ("[!x]", "yes"), ("[^x]", "yes"), ("[!a-z]", "no"), ("[a-]", "no")] {
+        script(&format!("case m-1 in {pattern}-?) role yes ;; *) role no ;; esac"), &format!("role {expected} "));
+    }
+}
+
+#[test]
 fn a_bind_name_that_the_shell_would_expand_is_named() {
     let line = r#"consul acl binding-rule create -method m -bind-type service -bind-name "${value.nomad_service}""#;
     check(&[("a.sh", line)], "unread: this binding rule depends on a shell expansion of value.nomad_service");
