@@ -27,6 +27,14 @@ pub(super) struct Output {
     pub status: Option<bool>,
 }
 
+/// What `continue`, `break` and `return` leave.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Leaving {
+    Round,
+    Loop,
+    Function,
+}
+
 pub(super) struct Shell<'a, 'b> {
     pub reader: &'a mut Reader<'b>,
     pub origin: Origin,
@@ -43,8 +51,8 @@ pub(super) struct Shell<'a, 'b> {
     pub called: HashSet<String>,
     /// A command's name was not known, so any function may have been meant.
     pub dispatches: bool,
-    /// Set by `continue` and `return`, until the loop or function that they leave.
-    pub is_leaving: bool,
+    /// While this is set, commands are passed over.
+    pub leaving: Option<Leaving>,
     spent: usize,
     depth: usize,
 }
@@ -54,7 +62,7 @@ impl<'a, 'b> Shell<'a, 'b> {
         let given = reader.variables.iter().map(|(name, value)| (name.clone(), vec![("0".to_owned(), value.clone())]));
         let (variables, folder, document) = (given.collect(), document.folder().to_owned(), document.clone());
         let at = document.at(0);
-        let (arguments, input, written, functions, called, dispatches, is_leaving, spent, depth) = Default::default();
+        let (arguments, input, written, functions, called, dispatches, leaving, spent, depth) = Default::default();
         Self {
             reader,
             origin,
@@ -68,7 +76,7 @@ impl<'a, 'b> Shell<'a, 'b> {
             functions,
             called,
             dispatches,
-            is_leaving,
+            leaving,
             spent,
             depth,
         }
@@ -115,7 +123,7 @@ impl<'a, 'b> Shell<'a, 'b> {
     fn follow_in(&mut self, document: &Document, script: &Script) -> Output {
         let outer = std::mem::replace(&mut self.document, document.clone());
         let output = self.follow(script);
-        (self.document, self.is_leaving) = (outer, false);
+        (self.document, self.leaving) = (outer, None);
         output
     }
 
@@ -131,7 +139,7 @@ impl<'a, 'b> Shell<'a, 'b> {
     fn follow(&mut self, script: &[Command]) -> Output {
         let mut all = Output::default();
         for command in script {
-            if !self.is_leaving {
+            if self.leaving.is_none() {
                 let output = self.command(command);
                 all = Output { text: all.text + &output.text, status: output.status };
             }
@@ -140,9 +148,9 @@ impl<'a, 'b> Shell<'a, 'b> {
     }
 
     pub fn subshell(&mut self, script: &[Command]) -> Output {
-        let outer = (self.copy_variables(), self.folder.clone(), self.at.clone());
+        let outer = (self.copy_variables(), self.folder.clone(), self.at.clone(), self.leaving);
         let output = self.follow(script);
-        (self.variables, self.folder, self.at) = outer;
+        (self.variables, self.folder, self.at, self.leaving) = outer;
         output
     }
 
@@ -187,8 +195,10 @@ impl<'a, 'b> Shell<'a, 'b> {
             Action::Not(script) => Output { status: self.follow(script).status.map(|it| !it), text: String::new() },
             Action::Pipeline(stages) => stages[1..].iter().fold(self.command(&stages[0]), |before, stage| {
                 let outer = self.input.replace(before.text);
+                // A stage is a shell of its own, so its `return` ends nothing else.
+                self.leaving = None;
                 let output = self.command(stage);
-                self.input = outer;
+                (self.input, self.leaving) = (outer, None);
                 output
             }),
             Action::Chain(links) => {
@@ -219,11 +229,16 @@ impl<'a, 'b> Shell<'a, 'b> {
             }
             Action::For(name, words, body) => {
                 let values: Vec<_> = words.iter().flat_map(|word| self.fields(word)).collect();
-                let rounds = values.iter().map(|value| {
+                let mut text = String::new();
+                for value in &values {
                     self.set(name, value);
-                    self.round(body)
-                });
-                Output { text: rounds.collect(), status: None }
+                    text +=
+                        &if unknown::within(value).is_some() { self.either(&[body]) } else { self.follow(body) }.text;
+                    if self.leaves_loop() {
+                        break;
+                    }
+                }
+                Output { text, status: None }
             }
             // Only a loop over its input repeats. Any other waits for something, and one round shows what it does.
             Action::While(condition, body) => {
@@ -231,10 +246,12 @@ impl<'a, 'b> Shell<'a, 'b> {
                 loop {
                     let (left, holds) = (self.input.as_ref().map(String::len), self.follow(condition).status);
                     let has_read = self.input.as_ref().map(String::len) != left;
-                    if has_read || holds != Some(false) {
-                        text += &self.round(body);
+                    if holds.is_none() {
+                        text += &self.either(&[body]).text;
+                    } else if has_read || holds == Some(true) {
+                        text += &self.follow(body).text;
                     }
-                    if !has_read {
+                    if self.leaves_loop() || !has_read {
                         return Output { text, status: None };
                     }
                 }
@@ -246,10 +263,11 @@ impl<'a, 'b> Shell<'a, 'b> {
         }
     }
 
-    fn round(&mut self, body: &Script) -> String {
-        let text = self.follow(body).text;
-        self.is_leaving = false;
-        text
+    /// Ends a round. Only a `return` reaches past the loop.
+    fn leaves_loop(&mut self) -> bool {
+        let leaves = matches!(self.leaving, Some(Leaving::Loop | Leaving::Function));
+        self.leaving.take_if(|it| *it != Leaving::Function);
+        leaves
     }
 
     /// Follows each branch. A variable that they leave with different values is no longer known.
@@ -257,7 +275,7 @@ impl<'a, 'b> Shell<'a, 'b> {
         let (at, before) = (self.at.clone(), self.copy_variables());
         let (mut after, mut text, mut created) = (BTreeMap::<String, Entries>::new(), String::new(), HashSet::new());
         for branch in branches {
-            (self.variables, self.is_leaving) = (before.clone(), false);
+            (self.variables, self.leaving) = (before.clone(), None);
             let drafts = self.reader.drafts.len();
             text += &self.follow(branch).text;
             created.extend(Some(self.reader.drafts.bindings_since(drafts)).filter(|bindings| !bindings.is_empty()));
@@ -270,7 +288,7 @@ impl<'a, 'b> Shell<'a, 'b> {
         if created.len() > 1 && branches.len() == 2 {
             self.reader.depends(&at, Subject::Acl, "the choice between these rules", "a condition");
         }
-        (self.variables, self.is_leaving) = (if branches.is_empty() { before } else { after }, false);
+        (self.variables, self.leaving) = (if branches.is_empty() { before } else { after }, None);
         Output { text, status: None }
     }
 

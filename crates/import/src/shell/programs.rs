@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     expand,
-    follow::{Output, Shell},
+    follow::{Leaving, Output, Shell},
 };
 use crate::{document::Document, files::file_name, hcl::loose, unknown, values};
 
@@ -57,7 +57,11 @@ impl Shell<'_, '_> {
             ("[" | "[[" | "test", _) => return status(self.test(arguments)),
             ("read", names) => return status(self.read(arguments, names)),
             ("continue" | "break" | "return", _) => {
-                self.is_leaving = true;
+                self.leaving = Some(match name.as_str() {
+                    "continue" => Leaving::Round,
+                    "break" => Leaving::Loop,
+                    _ => Leaving::Function,
+                });
                 Some(String::new())
             }
             ("shift", count) => {

@@ -85,6 +85,20 @@ fn shell_patterns_take_ranges_and_negation() {
 }
 
 #[test]
+fn break_and_return_leave_a_loop_if_they_are_sure_to_be_reached() {
+    script("for n in a b c; do [ $n = b ] && break; r=$n; done; role $r", "role a ");
+    script("while read n; do r=$n; break; done <<EOF\na\nb\nEOF\nrole $r", "role a ");
+    script("f() { for n in a b; do r=$n; return; done; r=after; }; f; role $r", "role a ");
+    script("for n in a b; do ping x && break; r=$n; done; role $r", "role b ");
+    for unsure in ["while ping x; do return; done", "for n in $(hosts); do return; done"] {
+        script(&format!("f() {{ {unsure}; role after; }}; f"), "role after ");
+    }
+    for apart in ["echo a | while read n; do return; done", "(for n in a; do return; done)"] {
+        script(&format!("f() {{ {apart}; role after; }}; f"), "role after ");
+    }
+}
+
+#[test]
 fn a_bind_name_that_the_shell_would_expand_is_named() {
     let line = r#"consul acl binding-rule create -method m -bind-type service -bind-name "${value.nomad_service}""#;
     check(&[("a.sh", line)], "unread: this binding rule depends on a shell expansion of value.nomad_service");
