@@ -10,7 +10,7 @@ use understudy_scenario::Position;
 
 use super::{
     expand, parse,
-    syntax::{Action, Command, Input, Part, Piece, Script, Word},
+    syntax::{Action, Command, Function, Input, Part, Piece, Script, Word},
 };
 use crate::{Subject, acl::Origin, document::Document, reader::Reader, unknown};
 
@@ -47,7 +47,7 @@ pub(super) struct Shell<'a, 'b> {
     pub input: Option<String>,
     /// The files that the script has written, by the name it gave.
     pub written: BTreeMap<String, Document>,
-    pub functions: BTreeMap<String, Rc<(Document, Script)>>,
+    pub functions: BTreeMap<String, Rc<(Document, Function)>>,
     pub called: HashSet<String>,
     /// A command's name was not known, so any function may have been meant.
     pub dispatches: bool,
@@ -84,8 +84,7 @@ impl<'a, 'b> Shell<'a, 'b> {
 
     pub fn finish(mut self) {
         for name in self.functions.keys().filter(|_| self.dispatches).cloned().collect::<Vec<_>>() {
-            let takes_arguments = format!("{:?}", self.functions[&name].1).contains("name: \"1\"");
-            if !self.called.contains(&name) && !takes_arguments {
+            if !self.called.contains(&name) && !self.functions[&name].1.takes_arguments {
                 self.call(&name, None);
             }
         }
@@ -131,7 +130,7 @@ impl<'a, 'b> Shell<'a, 'b> {
         let function = self.functions[name].clone();
         self.called.insert(name.to_owned());
         let outer = std::mem::replace(&mut self.arguments, arguments);
-        let text = self.follow_in(&function.0, &function.1).text;
+        let text = self.follow_in(&function.0, &function.1.body).text;
         self.arguments = outer;
         Output { text, status: None }
     }
@@ -256,8 +255,8 @@ impl<'a, 'b> Shell<'a, 'b> {
                     }
                 }
             }
-            Action::Function(name, body) => {
-                self.functions.insert(name.clone(), Rc::new((self.document.clone(), body.clone())));
+            Action::Function(name, function) => {
+                self.functions.insert(name.clone(), Rc::new((self.document.clone(), function.clone())));
                 Output::default()
             }
         }

@@ -1,6 +1,8 @@
 //! Parses the commands of POSIX shell and the common parts of bash.
 
-use super::syntax::{Action, Command, Input, Script, Word};
+use std::ops::Range;
+
+use super::syntax::{Action, Command, Function, Input, Script, Word};
 
 const DEEPEST_NESTING: usize = 64;
 
@@ -12,6 +14,8 @@ pub(super) struct Parser<'a> {
     pub offset: usize,
     pub depth: usize,
     pub words: usize,
+    /// How often `$1` has occurred.
+    pub first_arguments: usize,
     /// The end of a line that opened here-documents, and where they end.
     skip: Option<(usize, usize)>,
 }
@@ -21,8 +25,8 @@ pub(super) fn parse(text: &str) -> Parsed<Script> {
 }
 
 impl<'a> Parser<'a> {
-    pub fn new(text: &'a str, offset: usize, depth: usize) -> Self {
-        Self { text, offset, depth, words: 0, skip: None }
+    fn new(text: &'a str, offset: usize, depth: usize) -> Self {
+        Self { text, offset, depth, words: 0, first_arguments: 0, skip: None }
     }
 
     pub fn rest(&self) -> &'a str {
@@ -47,6 +51,12 @@ impl<'a> Parser<'a> {
         }
         self.depth += 1;
         parse(self).inspect(|_| self.depth -= 1)
+    }
+
+    /// Parses a stretch of the text by itself.
+    pub fn within<T>(&mut self, span: Range<usize>, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        let mut inner = Self::new(&self.text[..span.end], span.start, self.depth);
+        parse(&mut inner).inspect(|_| self.first_arguments += inner.first_arguments)
     }
 
     fn skip_spaces(&mut self) {
@@ -169,7 +179,8 @@ impl<'a> Parser<'a> {
         } else if let Some(found) = self.eat_match(function) {
             self.skip_lines();
             let name = found.get(1).or(found.get(2)).map_or("", |name| name.as_str());
-            Action::Function(name.to_owned(), vec![self.nested(Self::command)?])
+            let (before, body) = (self.first_arguments, vec![self.nested(Self::command)?]);
+            Action::Function(name.to_owned(), Function { body, takes_arguments: self.first_arguments > before })
         } else {
             return Ok(None);
         }))
@@ -252,7 +263,7 @@ impl<'a> Parser<'a> {
         self.skip = Some((line_end, end + closing.len()));
         match found.get(1) {
             Some(_) => Ok(super::words::literal(&self.text[start..end])),
-            None => Parser::new(&self.text[..end], start, self.depth).quoted(None),
+            None => self.within(start..end, |inner| inner.quoted(None)),
         }
     }
 }

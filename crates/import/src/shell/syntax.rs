@@ -59,5 +59,12 @@ pub(super) enum Action {
     For(String, Vec<Word>, Script),
     While(Script, Script),
     Case(Word, Vec<(Vec<Word>, Script)>),
-    Function(String, Script),
+    Function(String, Function),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Function {
+    pub body: Script,
+    /// `$1` occurs in it.
+    pub takes_arguments: bool,
 }

@@ -107,22 +107,24 @@ impl<'a> Parser<'a> {
         if !self.rest().starts_with(['$', '`']) {
             return Ok(None);
         }
-        Ok(Some(if self.eat_match(regex!(r"^\$\(\((?:[^()]|\([^()]*\))*\)\)")).is_some() {
+        let piece = if self.eat_match(regex!(r"^\$\(\((?:[^()]|\([^()]*\))*\)\)")).is_some() {
             Piece::Text(unknown::mark("shell arithmetic"))
         } else if self.eat("$(") {
             Piece::Output(self.script_through(")")?)
         } else if self.eat("`") {
             let Some(length) = self.rest().find('`') else { return self.error("a backquote is never closed") };
-            let mut inner = Parser::new(&self.text[..self.offset + length], self.offset, self.depth);
+            let script = self.within(self.offset..self.offset + length, |inner| inner.script(&[]))?;
             self.offset += length + 1;
-            Piece::Output(inner.script(&[])?)
+            Piece::Output(script)
         } else if let Some(found) = self.eat_match(regex!(r"^\$\{(!)?(#?\w+|[@*#?$])")) {
             Piece::Variable(self.nested(|this| this.braced(&found[2], found.get(1).is_some()))?)
         } else if let Some(found) = self.eat_match(regex!(r"^\$([A-Za-z_][A-Za-z0-9_]*|[0-9@*#?$!])")) {
             Piece::Variable(Variable { name: found[1].to_owned(), ..Variable::default() })
         } else {
             return Ok(None);
-        }))
+        };
+        self.first_arguments += usize::from(matches!(&piece, Piece::Variable(variable) if variable.name == "1"));
+        Ok(Some(piece))
     }
 
     fn braced(&mut self, name: &str, wants_keys: bool) -> Parsed<Variable> {

@@ -99,6 +99,13 @@ fn break_and_return_leave_a_loop_if_they_are_sure_to_be_reached() {
 }
 
 #[test]
+fn a_function_that_takes_arguments_is_not_dispatched_to() {
+    for body in ["role ${1}", "role `echo $1`", "read n <<EOF\n$1\nEOF\nrole $n"] {
+        script(&format!("one() {{ {body}; }}\nup() {{ echo '$1'; role dispatched; }}\n\"$@\""), "role dispatched ");
+    }
+}
+
+#[test]
 fn a_bind_name_that_the_shell_would_expand_is_named() {
     let line = r#"consul acl binding-rule create -method m -bind-type service -bind-name "${value.nomad_service}""#;
     check(&[("a.sh", line)], "unread: this binding rule depends on a shell expansion of value.nomad_service");
