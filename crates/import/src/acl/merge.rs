@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use serde_json::{Value, json};
 use understudy_scenario::Located;
 
-use super::{Draft, Kind, Origin, id_of, objects, order, stock};
+use super::{Draft, GRANTS, Kind, Origin, id_of, objects, order, stock};
 use crate::{
     Object, Subject,
     reader::Reader,
@@ -105,9 +105,10 @@ fn apply_updates(reader: &mut Reader, drafts: &mut Vec<Draft>, updates: Vec<Draf
         };
         match target {
             Some(index) => {
+                update.overwrites.iter().for_each(|list| drafts[index].body[list] = Value::Null);
                 for (key, value) in values::members(&update.body).into_iter().filter(|(key, _)| key != "id") {
                     let field = &mut drafts[index].body[&key];
-                    let adds = ["policies", "roles", "serviceidentities", "nodeidentities"].contains(&key.as_str());
+                    let adds = GRANTS.contains(&key.as_str());
                     *field = if adds { [items(field), items(&value)].concat().into() } else { value };
                 }
             }
@@ -169,13 +170,7 @@ fn adopt_bare_configs(reader: &mut Reader, drafts: &mut Vec<Draft>) {
             Some(name) => {
                 reader.assume(at, format!("no command names these settings; they are taken for auth method `{name}`"));
                 let body = json!({ "name": name, "type": "jwt", "config": value });
-                drafts.push(Draft {
-                    kind: Kind::Method,
-                    body,
-                    at: at.clone(),
-                    origin: Origin::Standalone,
-                    is_update: false,
-                });
+                drafts.push(Draft::new(Kind::Method, &body, at, Origin::Standalone));
             }
             None if wanted.is_empty() => reader.assume(at, "no command names these settings, so they are left out"),
             None => reader.unread(at, Subject::Acl, "no command says which auth method these settings belong to"),
@@ -198,13 +193,7 @@ fn adopt_bare_policies(reader: &mut Reader, drafts: &mut Vec<Draft>) {
             let name =
                 name.unwrap_or_else(|| format!("{}-{}", regex!("[^A-Za-z0-9]").replace_all(stem, "-"), drafts.len()));
             let body: Value = json!({ "name": name, "rules": value });
-            drafts.push(Draft {
-                kind: Kind::Policy,
-                body,
-                at: at.clone(),
-                origin: Origin::Standalone,
-                is_update: false,
-            });
+            drafts.push(Draft::new(Kind::Policy, &body, at, Origin::Standalone));
         }
     }
 }

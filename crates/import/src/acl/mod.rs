@@ -16,6 +16,9 @@ use crate::{
     values::{self, member, same_key},
 };
 
+/// The lists of what a role or token grants, as a draft spells them.
+pub(crate) const GRANTS: [&str; 5] = ["policies", "roles", "serviceidentities", "nodeidentities", "templatedpolicies"];
+
 /// In the order in which objects can be created.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Kind {
@@ -70,6 +73,14 @@ struct Draft {
     at: Position,
     origin: Origin,
     is_update: bool,
+    /// The [`GRANTS`] that an update overwrites. It adds to the others.
+    overwrites: Vec<&'static str>,
+}
+
+impl Draft {
+    fn new(kind: Kind, body: &Value, at: &Position, origin: Origin) -> Self {
+        Self { kind, body: plain_keys(body), at: at.clone(), origin, is_update: false, overwrites: Vec::new() }
+    }
 }
 
 #[derive(Default)]
@@ -94,12 +105,12 @@ impl Drafts {
     }
 
     pub fn create(&mut self, kind: Kind, body: &Value, at: &Position, origin: Origin) {
-        self.all.push(Draft { kind, body: plain_keys(body), at: at.clone(), origin, is_update: false });
+        self.all.push(Draft::new(kind, body, at, origin));
     }
 
-    /// Adds to the object of that name or id.
-    pub fn update(&mut self, kind: Kind, body: &Value, at: &Position, origin: Origin) {
-        self.all.push(Draft { kind, body: plain_keys(body), at: at.clone(), origin, is_update: true });
+    /// Changes the object of that name or id.
+    pub fn update(&mut self, kind: Kind, body: &Value, overwrites: &[&'static str], at: &Position, origin: Origin) {
+        self.all.push(Draft { is_update: true, overwrites: overwrites.to_vec(), ..Draft::new(kind, body, at, origin) });
     }
 
     /// What the binding rules from the `start`th draft on are, to tell whether two branches differ.

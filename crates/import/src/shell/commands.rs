@@ -8,7 +8,7 @@ use understudy_scenario::{Located, Position, suggest};
 use super::follow::Shell;
 use crate::{
     Subject,
-    acl::{self, Kind, Origin, stock},
+    acl::{self, GRANTS, Kind, Origin, stock},
     files::file_name,
     nomad,
     reader::Reader,
@@ -90,7 +90,7 @@ impl Shell<'_, '_> {
             self.reader.unread(&self.at, Subject::Acl, reason);
             return None;
         }
-        for (flag, value) in flags {
+        for &(flag, value) in &flags {
             let mut add = |key: &str, item: Value| body[key] = [values::items(&body[key]), &[item]].concat().into();
             let (first, second) = value.split_once(':').unwrap_or((value, ""));
             match flag.trim_start_matches("append-") {
@@ -133,7 +133,7 @@ impl Shell<'_, '_> {
                 }
                 self.reader.drafts.create(kind, &body, &self.at, self.origin);
             }
-            "update" => self.reader.drafts.update(kind, &body, &self.at, self.origin),
+            "update" => self.reader.drafts.update(kind, &body, &overwritten(kind, &flags), &self.at, self.origin),
             "delete" => {
                 self.reader.assume(&self.at, "this deletion is taken to be clean-up, and is not rehearsed");
                 return None;
@@ -201,6 +201,17 @@ impl Shell<'_, '_> {
     }
 }
 
+/// The grants that `update` overwrites: all of a role's under `-no-merge`, and those of a token that it sets unmerged.
+fn overwritten(kind: Kind, flags: &[(&str, &str)]) -> Vec<&'static str> {
+    let is_on = |switch: &str| flags.iter().any(|(flag, value)| values::same_key(flag, switch) && *value != "false");
+    let setters = ["policy-", "role-", "service-identity", "node-identity", "templated-policy"];
+    let overwrites = |(list, setter): &(&str, &str)| match kind {
+        Kind::Token => flags.iter().any(|(flag, _)| flag.starts_with(setter)) && !is_on(&format!("merge-{list}")),
+        _ => is_on("no-merge"),
+    };
+    GRANTS.into_iter().zip(setters).filter(overwrites).map(|(list, _)| list).collect()
+}
+
 fn namespace_rules(flags: &Value) -> Value {
     let namespace = &flags["namespace-rule-bind-namespace"];
     let rule = json!([{ "selector": flags["namespace-rule-selector"], "bind_namespace": namespace }]);
@@ -232,7 +243,7 @@ pub(crate) fn define_request(
         reader.drafts.create(kind, &body, at, origin);
     } else {
         body["id"] = id.into();
-        reader.drafts.update(kind, &body, at, origin);
+        reader.drafts.update(kind, &body, &GRANTS, at, origin);
     }
     Some(acl::id_of(kind, &text(member(&body, "name"))))
 }

@@ -128,5 +128,5 @@ pub(super) fn define(reader: &mut Reader, resource: &str, value: &Value, at: &Po
             return reader.drafts.create(kind, &body, at, origin);
         }
     };
-    reader.drafts.update(kind, &body, at, origin);
+    reader.drafts.update(kind, &body, &[], at, origin);
 }

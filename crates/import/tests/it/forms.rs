@@ -163,6 +163,22 @@ fn the_anonymous_token_gets_what_is_attached_to_it() {
 }
 
 #[test]
+fn an_update_adds_or_overwrites_as_consul_does() {
+    let role = "id=$(consul acl role create -name r -policy-name a)";
+    let token = "consul acl token update -id anonymous";
+    for (update, expected) in [
+        ("consul acl role update -id $id -policy-name b", r#"role r ["a", "b"]"#),
+        ("consul acl role update -id $id -name r -no-merge -policy-name b", r#"role r ["b"]"#),
+        (r#"curl -X PUT -d '{"Name": "r"}' "$A/v1/acl/role/$id""#, "role r []"),
+        (&format!("{token} -policy-name b"), r#"anonymous ["b"]"#),
+        (&format!("{token} -merge-policies -policy-name b"), r#"anonymous ["a", "b"]"#),
+        (&format!("{token} -append-policy-name b"), r#"anonymous ["a", "b"]"#),
+    ] {
+        script(&format!("{role}\n{token} -policy-name a\n{update}"), expected);
+    }
+}
+
+#[test]
 fn make_conditionals_and_inline_recipes() {
     let makefile = "ifneq ($(ENV),prod)\nR = test\nelse\nR = prod\nendif\nall: ; consul acl role create -name $(R)\n";
     check(&[("Makefile", makefile)], "Makefile:6 role test ");
