@@ -32,14 +32,18 @@ impl Draft {
     }
 
     /// Two drafts with one identity are the same object.
-    fn identity(&self) -> (Kind, String) {
+    fn identity(&self) -> (Kind, Vec<String>) {
         let fields: &[&str] = match self.kind {
             Kind::Rule => &["authmethod", "selector", "bindtype", "bindname", "bindvars"],
-            Kind::Token => &["description", "policies", "roles", "id", "accessorid"],
+            Kind::Token => &["description", "policies", "roles", "id"],
             _ => &["name", "namespace"],
         };
-        let parts = fields.iter().map(|field| text(&self.body[field]).trim().to_owned());
-        (self.kind, parts.filter(|part| part != "default" || self.kind == Kind::Rule).collect::<Vec<_>>().concat())
+        let part = |field: &&str| match (*field, text(&self.body[field]).trim()) {
+            ("namespace", "default") => String::new(),
+            ("id", "") => text(&self.body["accessorid"]),
+            (_, part) => part.to_owned(),
+        };
+        (self.kind, fields.iter().map(part).collect())
     }
 }
 

@@ -216,6 +216,16 @@ fn two_environments_are_not_mixed() {
 }
 
 #[test]
+fn objects_are_told_apart_by_each_part_of_their_identity() {
+    let role =
+        |name, namespace| format!(r#"{{"Name": "{name}", "Namespace": "{namespace}", "Policies": [{{"Name": "p"}}]}}"#);
+    let count = |one: String, other: String| read(&[("a.json", one), ("b.json", other)]).acl().roles.len();
+    assert_eq!(count(role("web", "shop"), role("webshop", "")), 2);
+    assert_eq!(count(role("default", "shop"), role("shop", "")), 2);
+    assert_eq!(count(role("web", "default"), role("web", "")), 1);
+}
+
+#[test]
 fn an_unknown_audience_or_service_name_is_unread() {
     let agent = "consul {\n  service_identity {\n    aud = [\"${audience}\"]\n  }\n}";
     check(&[("a.hcl", agent)], "a.hcl:2 unread: `service_identity` depends on the placeholder audience");
