@@ -30,7 +30,7 @@ pub(super) fn call(evaluator: &mut Evaluator, name: &str, arguments: &[Value]) -
             "setproduct" => arguments.iter().map(count).fold(values::size(last), usize::saturating_mul),
             "join" | "formatlist" => text(first).len() * count(last),
             "format" => text(first).matches('%').count() * arguments.iter().map(values::size).sum::<usize>(),
-            "indent" => (number(first)? as usize).saturating_mul(text(last).lines().count()),
+            "indent" => (number(first)? as usize).saturating_mul(text(last).lines().count().max(1)),
             _ => text(first).len() * text(last).len(),
         };
         evaluator.module.shared.spend(cost)?;

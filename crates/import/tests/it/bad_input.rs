@@ -47,6 +47,11 @@ fn cycles_and_explosions_end() {
 }
 
 #[test]
+fn a_huge_indent_is_refused_even_for_no_text() {
+    refused("a.tf", "resource \"consul_acl_role\" \"r\" {\n name = indent(1000000000000000000, \"\")\n}", "limit");
+}
+
+#[test]
 fn unknown_variables_of_a_template_can_be_compared() {
     let template = "server {\n enabled = true\n a = \"{{ one < other }} {{ one == other }} {{ [one] }}\"\n}";
     assert!(read(&[("nomad.hcl.j2", template)]).servers.is_some());
