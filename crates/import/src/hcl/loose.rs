@@ -1,6 +1,8 @@
 //! The first generation of HCL, which agents and policies use and no crate parses. It allows commas, quoted and
 //! repeated keys, and so takes in JSON. Bare words and template directives pass, since many such files are templates.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use super::{Block, SyntaxError};
@@ -16,10 +18,10 @@ pub(crate) fn parse(text: &str) -> Result<Block, SyntaxError> {
 
 /// The block as JSON would have it, where one inner block is an object.
 pub(crate) fn to_json(block: &Block) -> Value {
-    let mut value = block.to_value();
-    for inner in &block.blocks {
-        let all: Vec<_> = block.blocks.iter().filter(|it| it.kind == inner.kind).map(to_json).collect();
-        value[&inner.kind] = if all.len() == 1 { all[0].clone() } else { all.into() };
+    let (mut value, mut kinds) = (block.to_value(), BTreeMap::<_, Vec<_>>::new());
+    block.blocks.iter().for_each(|inner| kinds.entry(&inner.kind).or_default().push(to_json(inner)));
+    for (kind, mut all) in kinds {
+        value[kind] = if all.len() == 1 { all.remove(0) } else { all.into() };
     }
     value
 }

@@ -52,6 +52,13 @@ fn a_huge_indent_is_refused_even_for_no_text() {
 }
 
 #[test]
+fn nested_lists_of_objects_in_a_jq_filter_end() {
+    let nested = (0..30).fold("{}".to_owned(), |inner, _| format!("{{a: [{{}}, {{}}, {inner}]}}"));
+    let script = format!("jq -n '{nested}'\nconsul acl role create -name after");
+    assert_eq!(summary(&read(&[("a.sh", script)])), "a.sh:2 role after []\n");
+}
+
+#[test]
 fn unknown_variables_of_a_template_can_be_compared() {
     let template = "server {\n enabled = true\n a = \"{{ one < other }} {{ one == other }} {{ [one] }}\"\n}";
     assert!(read(&[("nomad.hcl.j2", template)]).servers.is_some());
