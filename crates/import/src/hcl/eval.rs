@@ -148,7 +148,7 @@ impl<'a> Evaluator<'a> {
         }
         match (root.as_str(), self.module.dialect) {
             ("path", _) => Ok(self.module.folder.to_string_lossy().into()),
-            ("var" | "local", _) | (_, Dialect::Terraform) => Err(Stop::Unknown(address)),
+            ("var" | "local", _) | (_, Dialect::Terraform(_)) => Err(Stop::Unknown(address)),
             (_, Dialect::Job) => Ok(format!("${{{address}}}").into()),
         }
     }

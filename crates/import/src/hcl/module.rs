@@ -17,7 +17,7 @@ use super::{
     Block, SyntaxError,
     eval::{Evaluator, Stop},
 };
-use crate::{document::Document, files::Files, terraform, unknown, values};
+use crate::{document::Document, files::Files, unknown, values};
 
 const BUDGET_MIB: usize = 128;
 const DEEPEST_EVALUATION: usize = 500;
@@ -37,9 +37,10 @@ impl Parsed {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub(crate) enum Dialect {
-    Terraform,
+    /// With what a reference sees of an instance at some address.
+    Terraform(fn(&Module, &str, &Instance) -> Value),
     /// Nomad keeps a name that it does not know, such as `${NOMAD_JOB_NAME}`, for the client to fill.
     Job,
 }
@@ -175,7 +176,8 @@ impl<'a> Module<'a> {
                 value
             }
             Definition::Resource(document, block) => evaluator.instances(document, block, &mut |instance| {
-                let value = terraform::attributes(self, address, &instance);
+                let Dialect::Terraform(attributes) = self.dialect else { return unknown::value(address) };
+                let value = attributes(self, address, &instance);
                 self.shared.instances.borrow_mut().push(instance);
                 value
             }),

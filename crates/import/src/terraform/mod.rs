@@ -8,7 +8,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-pub(crate) use resources::attributes;
 use serde_json::{Map, Value};
 pub(crate) use shown::read_shown;
 
@@ -20,6 +19,8 @@ use crate::{
     reader::Reader,
     unknown, values,
 };
+
+const DIALECT: Dialect = Dialect::Terraform(resources::attributes);
 
 pub(crate) fn read(reader: &mut Reader, documents: &[&Document]) {
     let mut folders = BTreeMap::<_, Vec<_>>::new();
@@ -43,8 +44,8 @@ pub(crate) fn read(reader: &mut Reader, documents: &[&Document]) {
         }
         let shared = Shared::new(reader.files);
         let files = parse_all(&shared, documents.into_iter().cloned());
-        let inputs = inputs(reader, &Module::new(&shared, Dialect::Terraform, &files, Map::new()), folder);
-        Module::new(&shared, Dialect::Terraform, &files, inputs).outputs();
+        let inputs = inputs(reader, &Module::new(&shared, DIALECT, &files, Map::new()), folder);
+        Module::new(&shared, DIALECT, &files, inputs).outputs();
         for (document, error) in shared.failures.take() {
             let subject = if document.text.contains("nomad_job") { Subject::Anything } else { Subject::Acl };
             match regex!("consul|nomad_job").is_match(&document.text) {
@@ -68,7 +69,7 @@ fn call(caller: &Module, source: &str, inputs: Map<String, Value>) -> Option<Val
     let paths = Files::in_folder(&folder).into_iter().filter(|path| path.extension().is_some_and(|it| it == "tf"));
     let documents = paths.map(|path| shared.files.open(&path).ok()).collect::<Option<Vec<_>>>()?;
     let files = parse_all(shared, documents.into_iter());
-    shared.nested(|| Module::new(shared, Dialect::Terraform, &files, inputs).outputs())
+    shared.nested(|| Module::new(shared, DIALECT, &files, inputs).outputs())
 }
 
 /// The variable files that Terraform loads by itself. Others only fill variables that would have no value.
@@ -109,9 +110,7 @@ pub(crate) fn read_values(reader: &mut Reader, path: &Path) -> Map<String, Value
         }
         let parsed = [Parsed::new(&document).map_err(|error| (document.at(error.line), error.reason))?];
         let shared = Shared::new(files);
-        Ok(Module::new(&shared, Dialect::Terraform, &parsed, Map::new())
-            .evaluate(&document, &parsed[0].body)
-            .to_value())
+        Ok(Module::new(&shared, DIALECT, &parsed, Map::new()).evaluate(&document, &parsed[0].body).to_value())
     });
     read.map(|it| values::members(&it)).unwrap_or_else(|(at, reason)| {
         reader.unread(&at, Subject::Anything, reason);

@@ -24,7 +24,7 @@ fn kind_of(resource: &str) -> Option<Kind> {
     Kind::named(resource.strip_prefix("consul_acl_")?)
 }
 
-pub(crate) fn attributes(module: &Module, address: &str, instance: &Instance) -> Value {
+pub(super) fn attributes(module: &Module, address: &str, instance: &Instance) -> Value {
     let block = &instance.block;
     let (resource, source) = (block.labels.first().map_or("", String::as_str), text(block.get("source")));
     let mut value = block.to_value();
