@@ -185,10 +185,10 @@ fn normalise(path: &Path) -> PathBuf {
     })
 }
 
-/// A file that could not be opened as text, for a look at what it speaks of. UTF-16 loses its zero bytes.
-pub(crate) fn skim(path: &Path) -> Option<String> {
+/// The bytes of a file that could not be opened as text, for a look at what it speaks of.
+pub(crate) fn skim(path: &Path) -> Option<Vec<u8>> {
     let is_small = fs::metadata(path).is_ok_and(|it| it.is_file() && it.len() <= LARGEST_SKIMMED_MIB << 20);
-    is_small.then(|| fs::read(path).ok()).flatten().map(|bytes| String::from_utf8_lossy(&bytes).replace('\0', ""))
+    is_small.then(|| fs::read(path).ok()).flatten()
 }
 
 fn read_limited(path: &Path) -> Result<String, String> {

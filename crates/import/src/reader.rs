@@ -3,8 +3,10 @@
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
     path::{Path, PathBuf},
+    sync::LazyLock,
 };
 
+use regex::bytes;
 use serde_json::Value;
 use understudy_scenario::{Located, Position};
 
@@ -69,9 +71,13 @@ fn form(path: &Path) -> Option<Form> {
 
 /// Scripts, YAML and JSON hold all sorts of things, so one that cannot be read matters only if it names ours.
 fn is_unrelated(path: &Path, form: Form) -> bool {
+    // Where there are zero bytes, the words may be spelt in a way that this cannot see.
+    static OURS: LazyLock<bytes::Regex> = LazyLock::new(|| {
+        let words = r#"(?i-u)\x00|consul|nomad|bind_?type|claimmappings|taskgroups|"(rules|policies)"\s*:"#;
+        bytes::Regex::new(words).expect("the pattern is valid")
+    });
     let is_general = matches!(form, Form::Script | Form::Yaml) || path.extension().is_some_and(|it| it == "json");
-    let ours = regex!(r#"(?i-u)consul|nomad|bind_?type|claimmappings|taskgroups|"(rules|policies)"\s*:"#);
-    is_general && files::skim(path).is_some_and(|text| !ours.is_match(&text))
+    is_general && files::skim(path).is_some_and(|bytes| !OURS.is_match(&bytes))
 }
 
 impl<'a> Reader<'a> {

@@ -78,6 +78,15 @@ fn a_broken_file_is_named_without_being_quoted() {
     refused("a.tf", b"\xff\xfea\0", "UTF-8");
 }
 
+#[test]
+fn a_file_in_utf_16_is_named_whatever_it_says() {
+    for text in [r#"{"BindType": "role"}"#, "{}"] {
+        let bytes: Vec<_> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let found = summary(&read(&[("a.json", bytes), ("b.tf", Vec::new())]));
+        assert!(found.starts_with("a.json:0 unread: it is not UTF-8"), "{text}: {found}");
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
