@@ -83,3 +83,9 @@ fn the_closing_audit_fails_on_each_kind_of_leak_that_was_not_expected() {
         Sandbox::new().play(&story, &[]).assert(1, &["closing audit", finding]);
     }
 }
+
+#[test]
+fn a_key_written_with_a_leading_slash_wakes_its_template() {
+    let steps = "  - put_keys: { /default/greeting: goodbye }\n  - expect_template: { task: server, shows: goodbye }\n";
+    Sandbox::new().play(&format!("{WORLD}{steps}"), &[]).assert(0, &[]);
+}

@@ -97,11 +97,13 @@ impl Session {
         Ok(())
     }
 
-    pub(super) async fn put_keys(&self, keys: &BTreeMap<String, String>, step: &Step) -> Result<(), Stop> {
+    /// Gives the keys as Consul names them.
+    pub(super) async fn put_keys(&self, keys: &BTreeMap<String, String>, step: &Step) -> Result<Vec<String>, Stop> {
         let consul = self.operator(step)?;
-        for (key, value) in keys {
-            consul.put("kv").named(key.trim_start_matches('/')).body(value.clone()).send().await.ok()?;
+        let names: Vec<_> = keys.keys().map(|key| key.trim_start_matches('/').to_owned()).collect();
+        for (name, value) in names.iter().zip(keys.values()) {
+            consul.put("kv").named(name).body(value.clone()).send().await.ok()?;
         }
-        Ok(())
+        Ok(names)
     }
 }

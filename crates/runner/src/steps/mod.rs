@@ -65,8 +65,8 @@ impl Session {
             Action::Request(request) if !request.goes_to_consul() => return self.request(request, step).await,
             action if action.is_cloud() => return self.act_in_cloud(step).await,
             Action::PutKeys(keys) => {
-                self.put_keys(keys, step).await?;
-                self.stimulate(Stimulus::KeysWritten(keys.keys().cloned().collect())).await?;
+                let written = self.put_keys(keys, step).await?;
+                self.stimulate(Stimulus::KeysWritten(written)).await?;
             }
             _ => {
                 let observed = self.change_consul(step).await?;
