@@ -97,7 +97,8 @@ impl Tokens {
             let holds_secret = SECRET.is_match(&String::from_utf8_lossy(&value));
             if holds_secret { "<secret>" } else { &found[0] }.to_owned()
         });
-        let printable = clean.chars().filter(|c| *c == '\n' || !c.is_control());
-        printable.take(LONGEST_TEXT).chain((clean.len() > LONGEST_TEXT).then_some('…')).collect()
+        let mut printable = clean.chars().filter(|c| *c == '\n' || !c.is_control());
+        let kept: String = printable.by_ref().take(LONGEST_TEXT).collect();
+        if printable.next().is_some() { kept + "…" } else { kept }
     }
 }

@@ -89,3 +89,14 @@ fn a_key_written_with_a_leading_slash_wakes_its_template() {
     let steps = "  - put_keys: { /default/greeting: goodbye }\n  - expect_template: { task: server, shows: goodbye }\n";
     Sandbox::new().play(&format!("{WORLD}{steps}"), &[]).assert(0, &[]);
 }
+
+#[test]
+fn only_a_text_that_was_cut_ends_in_an_ellipsis() {
+    for (length, is_cut) in [(1500, false), (2500, true)] {
+        let value = "é".repeat(length);
+        let story = format!("keys: {{ a: {value} }}\nsteps:\n  - consul: {{ args: [kv, get, a], prints: goodbye }}\n");
+        let run = Sandbox::new().play(&story, &["--format", "json"]).assert(1, &["ééé"]).json();
+        let observed = run["scenarios"][0]["failure"]["observed"].as_str().unwrap();
+        assert_eq!(observed.ends_with('…'), is_cut, "{observed}");
+    }
+}
