@@ -55,7 +55,8 @@ impl Scenario {
         let agent = |name: &Option<String>| agents.iter().find(|(it, _)| name.as_ref().is_none_or(|name| name == it));
         match &step.action {
             Action::StartAgent(target) | Action::RestartAgent(target) => require(
-                agent(&target.name).is_none_or(|(_, it)| !it.is_server() || self.consul.keeps_data(it.datacenter())),
+                agent(&target.name.clone().or(step.agent.clone()))
+                    .is_none_or(|(_, it)| !it.is_server() || self.consul.keeps_data(it.datacenter())),
                 at,
                 "a server without a data folder forgets everything when it stops",
                 "add `consul: { data_folder: true }`",

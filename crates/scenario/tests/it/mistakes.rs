@@ -87,3 +87,12 @@ fn a_file_with_no_expectation_is_refused() {
     assert_refused("about: x\nsteps:\n  - stop: {}\n", 3, "no expectation");
     assert_refused("", 1, "");
 }
+
+#[test]
+fn a_restart_is_judged_by_the_agent_that_the_step_names() {
+    let story = |step| {
+        format!("consul: {{ agents: {{ main: {{}}, edge: {{ role: client }} }} }}\nsteps:\n  - {step}\n{EXPECTATION}")
+    };
+    load(&story("{ restart_agent: {}, agent: edge }")).unwrap();
+    assert_refused(&story("{ restart_agent: { name: main }, agent: edge }"), 3, "data_folder: true");
+}
