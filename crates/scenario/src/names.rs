@@ -112,10 +112,11 @@ impl Names {
         let of = |kind, prefix: &'static str, members: &'static [&str]| {
             self.known(kind).flat_map(move |name| members.iter().map(move |it| format!("{prefix}{name}.{it}")))
         };
-        let known: Vec<_> = of(Kind::Fake, "", &["url", "jwks_url", "public_keys"])
+        let known: Vec<_> = of(Kind::Fake, "", &["url", "jwks_url"])
+            .chain(of(Kind::Issuer, "", &["public_keys"]))
             .chain(of(Kind::Token, "token.", &["accessor", "secret"]))
             .chain(self.known(Kind::Jwt).map(|name| format!("jwt.{name}")))
-            .chain(self.known(Kind::Capture).chain(["ca.pem"]).map(str::to_owned))
+            .chain(self.known(Kind::Capture).chain(["ca.pem", "nomad.public_keys"]).map(str::to_owned))
             .chain(self.cloud_placeholders())
             .collect();
         match used.iter().find(|name| !known.contains(name)) {

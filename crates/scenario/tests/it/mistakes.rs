@@ -96,3 +96,14 @@ fn a_restart_is_judged_by_the_agent_that_the_step_names() {
     load(&story("{ restart_agent: {}, agent: edge }")).unwrap();
     assert_refused(&story("{ restart_agent: { name: main }, agent: edge }"), 3, "data_folder: true");
 }
+
+#[test]
+fn only_an_issuer_has_public_keys() {
+    let step = |fake| format!("put_keys: {{ a: $({fake}.public_keys) }}");
+    for fake in ["azure", "hcp", "copy", "relay", "nomad-1"] {
+        assert_step_refused(&step(fake), "unknown placeholder");
+    }
+    for issuer in ["nomad", "staging"] {
+        load(&format!("nomad: {{ issuers: [staging] }}\nsteps:\n  - {}\n{EXPECTATION}", step(issuer))).unwrap();
+    }
+}
