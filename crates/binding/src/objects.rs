@@ -189,6 +189,12 @@ impl AuthMethod {
         self.config.get(key).or_else(any_case)
     }
 
+    /// The text of a setting that is one text or a list of them, unless it is empty.
+    pub fn first_text(&self, key: &str) -> Option<&str> {
+        let setting = self.setting(key)?;
+        setting.get(0).unwrap_or(setting).as_str().filter(|text| !text.is_empty())
+    }
+
     /// Removes every spelling of the `Config` entry called `key`, and returns the one that was in force.
     pub fn remove_setting(&mut self, key: &str) -> Option<Value> {
         let removed = self.setting(key).cloned();

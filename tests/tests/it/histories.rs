@@ -61,6 +61,15 @@ fn finds_a_token_that_expires_under_a_users_own_workload() {
 }
 
 #[test]
+fn a_migration_takes_an_audience_that_is_not_in_a_list() {
+    let sandbox = Sandbox::new();
+    let method = std::fs::read_to_string(repository().join("scenarios/setup/method.yaml")).unwrap();
+    let ours = "include: [setup/rules.yaml, setup/client-token.yaml]\njobs: { shop: { services: [till] } }\n";
+    sandbox.write("ours.yaml", format!("{ours}{}", method.replace("[consul.io]", "ours.example")));
+    fuzz(&sandbox, "--setup ours.yaml --cases 4").assert(0, &["no finding"]);
+}
+
+#[test]
 fn explores_a_file_that_check_saved() {
     let sandbox = Sandbox::new();
     let set = repository().join("crates/import/tests/sets/03-museum-api-bodies");

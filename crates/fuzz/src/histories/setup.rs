@@ -70,7 +70,7 @@ impl Setup {
             || servers.task_identity.is_some()
             || self.scenario.jobs.values().any(|job| job.all_groups().values().any(declares));
         let method = self.methods().next().filter(|_| !has_identities)?;
-        let audience = method.setting("BoundAudiences").and_then(|all| all[0].as_str()).unwrap_or("consul.io");
+        let audience = method.first_text("BoundAudiences").unwrap_or("consul.io");
         let ttl = Some(understudy_scenario::Duration::from_secs(3600));
         let identity = Some(Identity { name: None, aud: vec![audience.to_owned()], ttl });
         Some(ServerSettings { service_identity: identity.clone(), task_identity: identity, ..Default::default() })

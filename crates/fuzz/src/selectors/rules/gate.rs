@@ -26,7 +26,7 @@ impl Gate {
         let method = acl.methods.iter().rfind(|method| method.name.eq_ignore_ascii_case(name));
         let mut method = method.cloned().ok_or_else(|| format!("there is no auth method called {name:?}"))?;
         // The rules are on trial here, not the audience.
-        let audience = first_text(&method, "BoundAudiences").unwrap_or(USUAL_AUDIENCE).to_owned();
+        let audience = method.first_text("BoundAudiences").unwrap_or(USUAL_AUDIENCE).to_owned();
         method.remove_setting("BoundAudiences");
         method.config.insert("BoundAudiences".to_owned(), audience.into());
         let (mut rules, mut rejected) = (Vec::new(), Vec::new());
@@ -57,15 +57,10 @@ impl Gate {
 
     /// Nomad's claims, with the audience and issuer that the method asks for.
     fn claims(&self, sample: &Sample) -> Value {
-        let text = |key| first_text(&self.method, key);
+        let text = |key| self.method.first_text(key);
         let mut claims = sample.workload().claims(Seed::new(0).derive(&sample.to_string()));
         claims.insert("aud".to_owned(), text("BoundAudiences").into());
         claims.extend(text("OIDCDiscoveryURL").or(text("BoundIssuer")).map(|issuer| ("iss".to_owned(), issuer.into())));
         json!(claims)
     }
-}
-
-fn first_text<'a>(method: &'a AuthMethod, key: &str) -> Option<&'a str> {
-    let setting = method.setting(key)?;
-    setting.get(0).unwrap_or(setting).as_str().filter(|text| !text.is_empty())
 }
