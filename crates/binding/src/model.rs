@@ -94,9 +94,7 @@ impl From<BadClaim> for Refused {
 
 impl Model {
     pub fn new(acl: &Acl, method: &str, release: Release) -> Result<Self, ModelError> {
-        // Writing a method is an upsert, so the last of a name wins.
-        let found = acl.methods.iter().rfind(|candidate| candidate.name.eq_ignore_ascii_case(method));
-        let method = found.ok_or_else(|| ModelError::UnknownMethod(method.to_owned()))?;
+        let method = acl.method(method).ok_or_else(|| ModelError::UnknownMethod(method.to_owned()))?;
         let mappings = Mappings::of(method);
         let settings = usable_settings(method, &mappings)
             .map_err(|reason| ModelError::Unusable { method: method.name.clone(), reason })?;

@@ -182,6 +182,13 @@ impl Default for AuthMethod {
     }
 }
 
+impl Acl {
+    /// Consul ignores the case of a method's name, and writing one is an upsert, so the last wins.
+    pub fn method(&self, name: &str) -> Option<&AuthMethod> {
+        self.methods.iter().rfind(|method| method.name.eq_ignore_ascii_case(name))
+    }
+}
+
 impl AuthMethod {
     /// The `Config` entry called `key`. Like Consul, this prefers the exact spelling and otherwise ignores case.
     pub fn setting(&self, key: &str) -> Option<&Value> {

@@ -128,11 +128,9 @@ impl Rehearsal<'_> {
                 }
                 (_, Some(stand_in)) => {
                     beyond(&format!("the bind type `{}`", rule.bind_type));
-                    let method = self.accepted.objects.iter().rev().find_map(|it| match &it.value {
-                        Object::Method(method) if method.name.eq_ignore_ascii_case(&rule.auth_method) => Some(method),
-                        _ => None,
-                    });
-                    if let Some(error) = method
+                    let accepted = self.accepted.acl();
+                    if let Some(error) = accepted
+                        .method(&rule.auth_method)
                         .and_then(|it| check_rule(it, &rule, Release::Current).err())
                         .filter(|it| it.is_rejection())
                     {

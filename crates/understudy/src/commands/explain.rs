@@ -74,7 +74,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Exit> {
 
 /// The model takes rules as stored, but a file's rule whose bind name has no mapping would never be.
 fn keep_writable(acl: &mut Acl, name: &str, release: Release) {
-    let Some(method) = acl.methods.iter().rfind(|method| method.name.eq_ignore_ascii_case(name)) else { return };
+    let Some(method) = acl.method(name).cloned() else { return };
     acl.rules.retain(|rule: &BindingRule| {
         let warn = |text| output::progress(&format!("warning: the rule for {:?} {text}", rule.bind_name));
         if !rule.auth_method.eq_ignore_ascii_case(name) {
@@ -82,7 +82,7 @@ fn keep_writable(acl: &mut Acl, name: &str, release: Release) {
         }
         hazard(rule).into_iter().for_each(|hazard| warn(format!("would harm Consul: {hazard}")));
         let unmapped =
-            check_rule(method, rule, release).err().filter(|it| matches!(it, RuleError::UnmappedVariable(_)));
+            check_rule(&method, rule, release).err().filter(|it| matches!(it, RuleError::UnmappedVariable(_)));
         unmapped.map(|error| warn(format!("is left out, since Consul refuses to store it: {error}"))).is_none()
     });
 }

@@ -23,8 +23,7 @@ pub(super) struct Gate {
 impl Gate {
     /// The error says why the rules cannot be fuzzed.
     pub fn new(acl: &Acl, name: &str) -> Result<Self, String> {
-        let method = acl.methods.iter().rfind(|method| method.name.eq_ignore_ascii_case(name));
-        let mut method = method.cloned().ok_or_else(|| format!("there is no auth method called {name:?}"))?;
+        let mut method = acl.method(name).cloned().ok_or_else(|| format!("there is no auth method called {name:?}"))?;
         // The rules are on trial here, not the audience.
         let audience = method.first_text("BoundAudiences").unwrap_or(USUAL_AUDIENCE).to_owned();
         method.remove_setting("BoundAudiences");
