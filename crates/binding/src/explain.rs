@@ -7,11 +7,11 @@ use serde_json::Value;
 use understudy_selector::{Operator, Seen, Test, Trace};
 
 use crate::{
-    Acl, Check, CheckName, Deciding, Explanation, MAX_JWT_LENGTH, Model, ModelError, Outcome, Refusal, Refused,
-    Release, RuleReport, Status,
+    Acl, Check, CheckName, Deciding, Explanation, Model, ModelError, Outcome, Refusal, Refused, Release, RuleReport,
+    Status,
     checks::Finding,
     display::one_line,
-    jwt::Jwt,
+    jwt::{Jwt, MAX_JWT_LENGTH},
     model::{Binding, Effect, Entry},
     rule::{Rule, Target, is_predicted},
 };

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 /// The longest JWT that is decoded, in bytes.
-pub const MAX_JWT_LENGTH: usize = 1 << 20;
+pub(crate) const MAX_JWT_LENGTH: usize = 1 << 20;
 
 pub(crate) const BASE64: GeneralPurpose =
     GeneralPurpose::new(&alphabet::URL_SAFE, NO_PAD.with_decode_allow_trailing_bits(true));

@@ -59,7 +59,6 @@ pub use diagnostic::{Diagnostic, Located, Position, Source, suggest};
 pub use document::Document;
 pub use folder::Folder;
 pub use job::{ConsulBlock, Group, Identity, Job, JobType, Provider, Service, Task};
-pub use names::BUILT_IN_TOKENS;
 pub use placeholder::{fill_placeholders, placeholders};
 pub use reference::{json_schema, step_reference};
 pub use scalar::{Duration, Releases, Requires};

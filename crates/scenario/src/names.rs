@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::{Action, Actor, Diagnostic, Job, Located, Position, Scenario, Step, action::Mint, placeholders};
 
 /// Tokens that every scenario has. `none` sends no token, and `unknown` one that Consul never issued.
-pub const BUILT_IN_TOKENS: [&str; 7] =
+const BUILT_IN_TOKENS: [&str; 7] =
     ["management", "recovery", "anonymous", "none", "unknown", "nomad-client", "nomad-server"];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -104,7 +104,7 @@ impl Connection {
 
     /// Records a client that never got as far as a request.
     fn note_refusal(&self, status: Option<u16>, reason: &str) {
-        let entry = Entry::new(&self.shared.clock, Method::CONNECT, &Uri::default());
+        let entry = Entry::new(Method::CONNECT, &Uri::default());
         self.shared.journal.record(Entry { status, note: Some(reason.to_owned()), ..entry });
     }
 
@@ -116,7 +116,7 @@ impl Connection {
         let Shared { clock, journal, state, .. } = &*self.shared;
         let hit = state.lock().faults.hit(request.uri().path(), clock);
         let fault = hit.as_ref().map(|active| active.fault.effect.name());
-        let mut entry = Entry { fault, ..Entry::new(clock, request.method().clone(), request.uri()) };
+        let mut entry = Entry { fault, ..Entry::new(request.method().clone(), request.uri()) };
         let Some(active) = hit else {
             let mut response = route(request).await;
             entry.answer_with(&mut response);

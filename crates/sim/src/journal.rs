@@ -10,8 +10,6 @@ use axum::{
 };
 use parking_lot::Mutex;
 
-use crate::Clock;
-
 /// Keeps memory flat however long a fake serves.
 const MOST_ENTRIES_KEPT: usize = 4096;
 const LONGEST_TEXT_KEPT: usize = 512;
@@ -30,8 +28,6 @@ pub struct ServedKeys {
 /// One request that a fake received. Headers and bodies are left out, because they carry tokens.
 #[derive(Clone, Debug)]
 pub struct Entry {
-    /// Virtual time since the clock started.
-    pub at: Duration,
     /// Orders entries across journals, which a frozen clock cannot.
     pub arrived: Instant,
     pub method: Method,
@@ -55,10 +51,10 @@ struct Pages {
 }
 
 impl Entry {
-    pub(crate) fn new(clock: &Clock, method: Method, uri: &Uri) -> Self {
+    pub(crate) fn new(method: Method, uri: &Uri) -> Self {
         let (path, query) = (uri.path().to_owned(), uri.query().unwrap_or_default().to_owned());
         let (status, fault, note, keys) = Default::default();
-        Self { at: clock.elapsed(), arrived: Instant::now(), method, path, query, status, fault, note, keys }
+        Self { arrived: Instant::now(), method, path, query, status, fault, note, keys }
     }
 
     pub(crate) fn answer_with(&mut self, response: &mut Response) {

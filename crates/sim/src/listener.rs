@@ -56,17 +56,7 @@ pub struct StandIn(Arc<Shared>);
 impl Listener {
     /// Serves `router` on a free loopback port. `error` builds the fake's own kind of error, for status faults.
     pub fn start(router: Router, clock: Clock, error: fn(StatusCode) -> Response) -> io::Result<Self> {
-        Self::start_at((Ipv4Addr::LOCALHOST, 0).into(), router, clock, error)
-    }
-
-    /// Like [`Listener::start`], at an address of the loopback interface that the caller chooses.
-    pub fn start_at(
-        address: SocketAddr,
-        router: Router,
-        clock: Clock,
-        error: fn(StatusCode) -> Response,
-    ) -> io::Result<Self> {
-        let reservation = bind(address)?;
+        let reservation = bind((Ipv4Addr::LOCALHOST, 0).into())?;
         let state = State {
             faults: Faults::default(),
             usual: Reception { router, tls: None, standing_in: false },

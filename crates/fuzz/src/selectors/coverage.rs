@@ -15,7 +15,7 @@ use super::trial::{Answers, Trial};
 /// Past this, `distinct_selectors` stops growing, and so does memory.
 const MOST_REMEMBERED: usize = 5_000_000;
 
-pub type Tally = BTreeMap<String, u64>;
+type Tally = BTreeMap<String, u64>;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Coverage {

@@ -10,7 +10,7 @@ mod trial;
 
 use std::{ops::ControlFlow, time::Instant};
 
-pub use coverage::{Coverage, Tally};
+pub use coverage::Coverage;
 use futures::future::LocalBoxFuture;
 use serde::Serialize;
 pub use trial::Disagreement;
