@@ -1,15 +1,16 @@
-//! Where `explain` and `fuzz selectors` find a user's auth methods and rules.
+//! Where `check`, `explain` and `fuzz selectors` find a user's auth methods and rules.
 
 use std::path::{Path, PathBuf};
 
 use understudy_binding::Acl;
+use understudy_check::list_consul;
 use understudy_fuzz::selectors::rules::Kind;
-use understudy_import::{Configuration, Input, Subject, unknown};
+use understudy_import::{Configuration, Input, Listing, Subject, unknown};
 use understudy_jwks_sync::command::ConsulAccess;
 use understudy_orchestrator::DEFAULT_AUTH_METHOD;
 use understudy_scenario::{Action, Scenario, placeholders, suggest};
 
-use crate::{catalog::Catalog, commands::check, exit::Exit, output};
+use crate::{catalog::Catalog, exit::Exit, output};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -45,12 +46,21 @@ impl RuleSource {
     pub async fn read(&self) -> Result<UserRules, Exit> {
         let mut found = UserRules { chosen_method: self.method.clone(), ..UserRules::default() };
         if let Some(address) = &self.from_consul {
-            let listing = Some(check::listing(address, &self.access).await?);
+            let listing = Some(listing(address, &self.access).await?);
             found.add_configuration(&understudy_import::read_input(&Input { listing, ..Input::default() })?);
         }
         self.rules.iter().try_for_each(|path| found.add(path))?;
         Ok(found)
     }
+}
+
+/// The ACL objects of the user's own Consul.
+pub async fn listing(address: &str, access: &ConsulAccess) -> Result<Listing, Exit> {
+    let consul = access.client(address).map_err(Exit::bad_input)?;
+    list_consul(&consul).await.map_err(|refused| {
+        let remedy = "check the address, and put a token with `acl = \"read\"` into CONSUL_HTTP_TOKEN";
+        Exit::bad_input(format!("cannot read the ACL objects of that Consul: {refused}; {remedy}"))
+    })
 }
 
 impl UserRules {

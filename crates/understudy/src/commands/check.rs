@@ -1,7 +1,7 @@
 use std::{path::PathBuf, process::ExitCode};
 
-use understudy_check::{Options, Severity, check, list_consul};
-use understudy_import::{Configuration, Input, Listing};
+use understudy_check::{Options, Severity, check};
+use understudy_import::{Configuration, Input};
 use understudy_jwks_sync::command::ConsulAccess;
 use understudy_nomad::Profile;
 use understudy_runner::NomadChoice;
@@ -10,6 +10,7 @@ use crate::{
     exit::{BAD_INPUT, Exit, FAULT},
     flags::{ConsulFlags, Format},
     output,
+    rule_source::listing,
 };
 
 const EXAMPLES: &str = "Examples:
@@ -87,15 +88,6 @@ pub async fn run(args: Args) -> Result<ExitCode, Exit> {
         (0, 0) => ExitCode::SUCCESS,
         (0, _) => BAD_INPUT.into(),
         _ => FAULT.into(),
-    })
-}
-
-/// The ACL objects of the user's own Consul.
-pub async fn listing(address: &str, access: &ConsulAccess) -> Result<Listing, Exit> {
-    let consul = access.client(address).map_err(Exit::bad_input)?;
-    list_consul(&consul).await.map_err(|refused| {
-        let remedy = "check the address, and put a token with `acl = \"read\"` into CONSUL_HTTP_TOKEN";
-        Exit::bad_input(format!("cannot read the ACL objects of that Consul: {refused}; {remedy}"))
     })
 }
 
