@@ -96,12 +96,19 @@ fn report(what: &str, fake: &Played, real: &Played) -> bool {
     agrees
 }
 
-/// The profile of 1.9.0 deregisters with the service's token. `migration` passes on it, so only the calls can tell.
+/// The profile of 1.9.0 deregisters with the service's token. A scenario can pass on it, so only the calls can tell.
 fn catches_a_planted_fault(isolated: &Isolated, real: &[Played]) -> Result<bool> {
-    let real = real.iter().find(|played| played.name == "migration").context("migration was not played")?;
-    let planted = play(isolated, "1.9.0", "1", std::slice::from_ref(&real.name))?;
-    let found = differences(&stories(&planted[0]), &stories(real));
-    let is_caught = found.iter().any(|it| it.race.is_none() && it.fake.contains("deregister with login of"));
+    let has_fault = |calls: &str| calls.contains("deregister with login of");
+    let mut is_caught = false;
+    for played in real {
+        let real = stories(played);
+        // A service without a login, or a scenario that cannot run on 1.9.0, shows nothing, so the next is tried.
+        if !is_caught && real.values().flatten().flatten().any(|call| call.contains("/service/deregister")) {
+            let planted = play(isolated, "1.9.0", "1", std::slice::from_ref(&played.name))?;
+            let found = differences(&stories(&planted[0]), &real);
+            is_caught = found.iter().any(|it| it.race.is_none() && has_fault(&it.fake) && !has_fault(&it.real));
+        }
+    }
     println!("A fake that deregisters with the wrong token {}", if is_caught { "is caught" } else { "IS NOT CAUGHT" });
     Ok(is_caught)
 }
