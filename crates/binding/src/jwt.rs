@@ -33,6 +33,11 @@ pub fn unverified_claims(token: &str) -> Option<Value> {
     Jwt::decode(token).ok().map(|jwt| jwt.claims)
 }
 
+/// The key that a token says it was signed with.
+pub fn unverified_key_id(token: &str) -> Option<String> {
+    Jwt::decode(token).ok()?.header.kid
+}
+
 impl Jwt {
     pub fn decode(token: &str) -> Result<Self, &'static str> {
         let token: String = token.split_whitespace().collect();

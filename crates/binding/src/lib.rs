@@ -45,7 +45,7 @@ pub use explanation::{
     Check, CheckName, Deciding, Explanation, Grant, Outcome, Refused, RuleReport, Status, TemplatedPolicy, Verdict,
 };
 pub use hazard::{Hazard, hazard};
-pub use jwt::unverified_claims;
+pub use jwt::{unverified_claims, unverified_key_id};
 pub use mappings::{BadClaim, Mappings};
 pub use model::{Judgement, Model, ModelError};
 pub use objects::{

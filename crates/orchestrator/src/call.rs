@@ -2,13 +2,11 @@
 
 use std::{fmt, sync::Arc, time::Instant};
 
-use base64::{
-    Engine,
-    prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD},
-};
+use base64::{Engine, prelude::BASE64_STANDARD};
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde_json::Value;
+use understudy_binding::{unverified_claims, unverified_key_id};
 use understudy_consul::{AclToken, Answer, Request, Token};
 
 use crate::Workload;
@@ -129,16 +127,11 @@ impl Purpose {
 
 impl Login {
     pub fn key_id(&self) -> Option<String> {
-        self.part(0)["kid"].as_str().map(str::to_owned)
+        unverified_key_id(self.jwt.expose())
     }
 
     pub fn claims(&self) -> Value {
-        self.part(1)
-    }
-
-    fn part(&self, index: usize) -> Value {
-        let bytes = self.jwt.expose().split('.').nth(index).and_then(|part| BASE64_URL_SAFE_NO_PAD.decode(part).ok());
-        bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+        unverified_claims(self.jwt.expose()).unwrap_or_default()
     }
 }
 

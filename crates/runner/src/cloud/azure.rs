@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use understudy_azure::{App, Assignment, Azure, Identity, TokenVersion};
+use understudy_binding::unverified_claims;
 use understudy_consul::{Consul, Method};
 use understudy_scenario::{
     Step,
@@ -64,8 +65,7 @@ impl Session {
             }
         };
         let jwt = answer["access_token"].as_str().unwrap_or_default();
-        let claims: Value =
-            jsonwebtoken::dangerous::insecure_decode_claims(jwt).map_err(|error| Stop::unmet("a JWT", error))?;
+        let claims = unverified_claims(jwt).ok_or_else(|| Stop::unmet("a JWT", "another kind of token"))?;
         if let Some(name) = &ask.name {
             self.jwts.remove(name);
             self.fakes.cloud.jwts.insert(name.clone(), jwt.to_owned());
