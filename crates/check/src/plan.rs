@@ -8,7 +8,7 @@ use std::{
 use regex::Regex;
 use serde_json::json;
 use understudy_import::{Agents, Configuration, JobFile, Object, unknown};
-use understudy_orchestrator::{DEFAULT_AUTH_METHOD, validate_job};
+use understudy_orchestrator::{DEFAULT_AUTH_METHOD, plain_read, validate_job};
 use understudy_scenario::{
     Action, ClientSettings, ConsulSetup, Duration, Identity, Located, NomadSetup, Position, Read, Scenario,
     ServerSettings, Template, action::Request,
@@ -186,23 +186,11 @@ fn jobs<'a>(
             }
             // The rest of a template decides nothing, and may hold a secret.
             task.templates.truncate(1);
-            task.templates.fill(Template(known.into_iter().map(|read| plain(read).to_string()).collect()));
+            task.templates.fill(Template(known.into_iter().map(|read| plain_read(read).to_string()).collect()));
         }
         let name = if uses[&file.id] == 1 { file.id.clone() } else { format!("{}/{}", file.job.namespace(), file.id) };
         file.job.value.id = Some(file.id.clone()).filter(|id| *id != name);
         jobs.insert(name, file);
     }
     (jobs, refused)
-}
-
-/// A read without its tag, datacenter or filter, none of which changes the grant that it needs.
-fn plain(read: &Read) -> Read {
-    let bare = |text: &str| text.split(['@', '?', '~', '|']).next().unwrap_or_default().to_owned();
-    match read {
-        Read::Key(key) => Read::Key(bare(key)),
-        Read::OptionalKey(key) => Read::OptionalKey(bare(key)),
-        Read::Prefix(prefix) => Read::Prefix(bare(prefix)),
-        Read::Service(query) => Read::Service(bare(query).rsplit('.').next().unwrap_or_default().to_owned()),
-        Read::Services => Read::Services,
-    }
 }

@@ -15,6 +15,7 @@ use std::time::Duration;
 pub use allocation::{Allocation, Workload};
 pub use call::{Call, Caller, Login, Purpose};
 pub use call_log::{CallLog, History};
+pub use query::plain_read;
 pub use real::{Real, RealKeyring};
 pub use simulated::Simulated;
 pub use submission::validate_job;

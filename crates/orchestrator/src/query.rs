@@ -19,6 +19,17 @@ pub(crate) fn request(read: &Read, consul: &Consul) -> Request {
     request.query("stale", "")
 }
 
+/// A read without its tag, datacenter or filter, none of which changes the grant that it needs.
+pub fn plain_read(read: &Read) -> Read {
+    match read {
+        Read::Key(key) => Read::Key(place(key).0.to_owned()),
+        Read::OptionalKey(key) => Read::OptionalKey(place(key).0.to_owned()),
+        Read::Prefix(prefix) => Read::Prefix(place(prefix).0.to_owned()),
+        Read::Service(query) => Read::Service(tagged(place(query).0).1.to_owned()),
+        Read::Services => Read::Services,
+    }
+}
+
 /// Splits `name@datacenter`, and drops what may follow either: `?query`, `~near` and `|filter`.
 pub(crate) fn place(query: &str) -> (&str, Option<&str>) {
     fn bare(text: &str) -> &str {

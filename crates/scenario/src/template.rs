@@ -5,6 +5,7 @@ use std::{fmt, sync::LazyLock};
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 /// The text of a `template` block. It is never run: only the Consul reads in it matter.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -64,14 +65,14 @@ impl Template {
     }
 }
 
-/// The read as a template of its own.
+/// The read as a template of its own. JSON's string literals are Go's too, so the argument stays text.
 impl fmt::Display for Read {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Key(key) => write!(f, "{{{{ key {key:?} }}}}"),
-            Self::OptionalKey(key) => write!(f, "{{{{ keyOrDefault {key:?} \"\" }}}}"),
-            Self::Prefix(prefix) => write!(f, "{{{{ ls {prefix:?} }}}}"),
-            Self::Service(name) => write!(f, "{{{{ service {name:?} }}}}"),
+            Self::Key(key) => write!(f, "{{{{ key {} }}}}", json!(key)),
+            Self::OptionalKey(key) => write!(f, "{{{{ keyOrDefault {} \"\" }}}}", json!(key)),
+            Self::Prefix(prefix) => write!(f, "{{{{ ls {} }}}}", json!(prefix)),
+            Self::Service(query) => write!(f, "{{{{ service {} }}}}", json!(query)),
             Self::Services => f.write_str("{{ services }}"),
         }
     }

@@ -51,7 +51,7 @@ fn group(name: &str, group: &Group, is_batch: bool) -> Value {
 }
 
 fn task(name: &str, task: &Task) -> Value {
-    let text: String = task.reads().iter().map(template).collect();
+    let text: String = task.reads().iter().map(Read::to_string).collect();
     // Even a template that reads nothing decides, before 1.10, whether the task gets an identity.
     let templates = (!task.templates.is_empty())
         .then(|| json!([{ "EmbeddedTmpl": format!("{text}\n"), "DestPath": "local/rendered", "ChangeMode": "noop" }]));
@@ -66,18 +66,6 @@ fn task(name: &str, task: &Task) -> Value {
         "Services": task.services.iter().map(service).collect::<Value>(),
         "Templates": templates,
     })
-}
-
-/// JSON's string literals are Go's too, so the argument stays text.
-fn template(read: &Read) -> String {
-    let call = match read {
-        Read::Key(key) => format!("key {}", json!(key)),
-        Read::OptionalKey(key) => format!("keyOrDefault {} \"\"", json!(key)),
-        Read::Prefix(prefix) => format!("ls {}", json!(prefix)),
-        Read::Service(query) => format!("service {}", json!(query)),
-        Read::Services => "services".to_owned(),
-    };
-    format!("{{{{ {call} }}}}")
 }
 
 fn service(service: &Service) -> Value {
