@@ -70,7 +70,7 @@ impl Allocation {
     }
 
     pub fn is_live(&self) -> bool {
-        matches!(self.status, AllocationStatus::Pending | AllocationStatus::Running)
+        self.status.is_live()
     }
 }
 

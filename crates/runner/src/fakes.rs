@@ -159,11 +159,9 @@ fn issuer_settings(servers: &ServerSettings, profile: &Profile, ca: &OnceCell<Te
         },
         oidc_issuer: servers.oidc_issuer.clone().filter(|issuer| !issuer.is_empty()),
         max_age: servers.jwks_max_age.map(|it| it.0),
-        tls: match (servers.verify_https_client, servers.tls) {
-            (Some(true), _) => Some(ca().mutual_tls(&[SERVER_NAME])),
-            (_, Some(true)) => Some(ca().tls(&[SERVER_NAME])),
-            _ => None,
-        },
+        tls: servers.has_tls().then(|| {
+            if servers.verifies_clients() { ca().mutual_tls(&[SERVER_NAME]) } else { ca().tls(&[SERVER_NAME]) }
+        }),
     }
 }
 

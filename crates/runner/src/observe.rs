@@ -142,7 +142,7 @@ impl Session {
         for workload in calls.iter().filter_map(|call| call.workload.as_ref()) {
             let Some(token) = self.log.history(workload).token else { continue };
             let has_ended =
-                self.record.allocations.get(&workload.allocation).is_some_and(|(status, _)| !is_live(*status));
+                self.record.allocations.get(&workload.allocation).is_some_and(|(status, _)| !status.is_live());
             if has_ended || self.record.holdings.insert(workload.clone(), token.clone()).as_ref() == Some(&token) {
                 continue;
             }
@@ -191,8 +191,4 @@ impl Session {
         }
         events.into_iter().for_each(|kind| self.emit(kind));
     }
-}
-
-fn is_live(status: AllocationStatus) -> bool {
-    matches!(status, AllocationStatus::Pending | AllocationStatus::Running)
 }

@@ -67,9 +67,8 @@ fn advanced(steps: &[understudy_scenario::Located<Step>]) -> Duration {
 }
 
 fn has_tls(scenario: &Scenario) -> bool {
-    let is_on = |servers: &ServerSettings| servers.tls == Some(true) || servers.verify_https_client == Some(true);
-    scenario.nomad.servers.as_ref().is_some_and(is_on)
-        || scenario.has_step(|action| matches!(action, Action::ConfigureServers(servers) if is_on(servers)))
+    scenario.nomad.servers.as_ref().is_some_and(ServerSettings::has_tls)
+        || scenario.has_step(|action| matches!(action, Action::ConfigureServers(servers) if servers.has_tls()))
 }
 
 fn needs_front(action: &Action) -> bool {

@@ -74,6 +74,14 @@ impl NomadSetup {
 }
 
 impl ServerSettings {
+    pub fn verifies_clients(&self) -> bool {
+        self.verify_https_client == Some(true)
+    }
+
+    pub fn has_tls(&self) -> bool {
+        self.tls == Some(true) || self.verifies_clients()
+    }
+
     /// The settings after a `configure_servers` step.
     pub fn changed_by(&self, change: &Self) -> Self {
         let changed = overlay(self, change);

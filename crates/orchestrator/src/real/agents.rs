@@ -46,13 +46,12 @@ impl Agent {
             settings["consul"]["service_identity"] = json!(servers.service_identity.as_ref().map(identity));
             settings["consul"]["task_identity"] = json!(servers.task_identity.as_ref().map(identity));
         }
-        let verifies = servers.verify_https_client == Some(true);
-        let has_tls = verifies || servers.tls == Some(true);
+        let has_tls = servers.has_tls();
         if has_tls {
             let leaf = ca.issue(&["server.global.nomad"]);
             settings["tls"] = json!({
                 "http": true,
-                "verify_https_client": verifies,
+                "verify_https_client": servers.verifies_clients(),
                 "ca_file": self.process.write("ca.pem", &ca.pem())?,
                 "cert_file": self.process.write("server.pem", &leaf.certificate_pem)?,
                 "key_file": self.process.write("server-key.pem", &leaf.key_pem)?,

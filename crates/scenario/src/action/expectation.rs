@@ -127,6 +127,12 @@ pub enum AllocationStatus {
     Complete,
 }
 
+impl AllocationStatus {
+    pub fn is_live(self) -> bool {
+        matches!(self, Self::Pending | Self::Running)
+    }
+}
+
 #[apply(record)]
 pub struct Count {
     pub count: usize,
