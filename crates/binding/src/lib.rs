@@ -49,7 +49,8 @@ pub use jwt::{unverified_claims, unverified_key_id};
 pub use mappings::{BadClaim, Mappings};
 pub use model::{Judgement, Model, ModelError};
 pub use objects::{
-    Acl, AuthMethod, BindVars, BindingRule, Link, NamespaceRule, NodeIdentity, Policy, Role, ServiceIdentity,
+    ANONYMOUS_ACCESSOR, Acl, AuthMethod, BindVars, BindingRule, Link, NamespaceRule, NodeIdentity, Policy, Role,
+    ServiceIdentity,
 };
 pub use refusal::Refusal;
 pub use rule::{Release, RuleError, check_rule};

@@ -4,6 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+/// The accessor of the token that Consul uses for a request without one.
+pub const ANONYMOUS_ACCESSOR: &str = "00000000-0000-0000-0000-000000000002";
+
 /// The ACL objects that decide a login.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Acl {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 use understudy_binding::Refusal;
 use understudy_import::{Agents, Object};
-use understudy_orchestrator::{Call, Caller, Purpose};
+use understudy_orchestrator::{Call, Caller, Purpose, SERVICE_ID_PREFIX};
 use understudy_runner::{CLIENT_RULES, Stop};
 use understudy_scenario::{
     Action, Actor, ClientSettings, Position, ServerSettings, Step,
@@ -84,7 +84,7 @@ pub(crate) async fn check_stop(rehearsal: &mut Rehearsal<'_>) -> Result<Vec<Stri
     let refusal = rehearsal.session.recent_calls().iter().find(is_stuck).map(|call| call.answer.clone());
     // A token that cannot even list the services sends no deregistration, so the agent is asked what it still has.
     let listed: BTreeMap<String, Value> = rehearsal.session.management().get("agent/services").send().await.json()?;
-    let left = listed.iter().filter(|(id, _)| id.starts_with("_nomad-task-"));
+    let left = listed.iter().filter(|(id, _)| id.starts_with(SERVICE_ID_PREFIX));
     let names: BTreeSet<_> = left.filter_map(|(_, service)| service["Service"].as_str().map(str::to_owned)).collect();
     let names = Vec::from_iter(names);
     if !names.is_empty() {

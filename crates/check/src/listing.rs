@@ -1,10 +1,9 @@
 //! The ACL objects of a running Consul.
 
 use serde_json::Value;
+use understudy_binding::ANONYMOUS_ACCESSOR;
 use understudy_consul::{Answer, Consul, Identified, Refused};
 use understudy_import::Listing;
-
-const ANONYMOUS_ACCESSOR: &str = "00000000-0000-0000-0000-000000000002";
 
 /// Its auth methods, binding rules, roles and policies, and what its anonymous token may do. Every request is a `GET`.
 pub async fn list_consul(consul: &Consul) -> Result<Listing, Refused> {

@@ -28,3 +28,6 @@ pub use jwks::JWKS_PATH;
 pub use keyring::{Change, Key, KeyName, KeyState, Keyring, KeyringError, Rotation, Schedule};
 pub use profile::{Profile, TemplateToken, UnknownRelease};
 pub use understudy_sim::{Clock, Effect, Fault, Seed, TestCa};
+
+/// The name in a real Nomad server's certificate.
+pub const SERVER_NAME: &str = "server.global.nomad";

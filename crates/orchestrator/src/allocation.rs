@@ -9,6 +9,8 @@ use std::{
 use understudy_nomad::WorkloadKind;
 use understudy_scenario::{ConsulBlock, Group, Identity, Read, Service, Task, action::AllocationStatus};
 
+use crate::SERVICE_ID_PREFIX;
+
 #[derive(Clone, Debug)]
 pub struct Allocation {
     pub id: String,
@@ -97,7 +99,7 @@ impl Placement<'_> {
         let name = interpolate(&declared_name, &variables);
         let port = service.port.clone().unwrap_or_default();
         let owner = task.map_or_else(|| format!("group-{}", self.group), str::to_owned);
-        let id = format!("_nomad-task-{}-{owner}-{name}-{port}", self.allocation);
+        let id = format!("{SERVICE_ID_PREFIX}{}-{owner}-{name}-{port}", self.allocation);
         let kind = WorkloadKind::Service { name, declared_name, port, task: task.map(str::to_owned) };
         Workload {
             identity: service.identity.clone().filter(|_| service.uses_consul()),

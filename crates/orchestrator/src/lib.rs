@@ -26,6 +26,8 @@ use understudy_scenario::{ClientSettings, Job, ServerSettings};
 /// What Nomad hands to a template without an identity, from 2.0.4.
 pub const INVALID_TOKEN: &str = "invalid-token";
 pub const DEFAULT_AUTH_METHOD: &str = "nomad-workloads";
+/// Starts the id under which Nomad registers a workload's service.
+pub const SERVICE_ID_PREFIX: &str = "_nomad-task-";
 
 /// What the agents are started with.
 #[derive(Clone, Debug)]

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde_json::Value;
 use understudy_consul::AclToken;
 use understudy_events::Kind;
-use understudy_orchestrator::Workload;
+use understudy_orchestrator::{SERVICE_ID_PREFIX, Workload};
 use understudy_scenario::{Position, action::ExpectLeaks};
 
 use crate::{Session, Stop, stop::ensure};
@@ -119,7 +119,7 @@ impl Session {
             let request = self.management().get("catalog/node").named(&agent.name).query("dc", &agent.datacenter);
             let node: Value = request.send().await.json()?;
             for (id, service) in node["Services"].as_object().into_iter().flatten() {
-                let is_orphan = id.starts_with("_nomad-task-") && !running.contains(id.as_str());
+                let is_orphan = id.starts_with(SERVICE_ID_PREFIX) && !running.contains(id.as_str());
                 if is_orphan || self.deregistered.contains(&(index, id.clone())) {
                     leaks.services.insert(id.clone(), service["Service"].as_str().unwrap_or_default().to_owned());
                 }

@@ -11,14 +11,11 @@ use axum::{
 };
 use parking_lot::Mutex;
 use understudy_jwks_sync::Relay;
-use understudy_nomad::{Issuer, Profile, Schedule, Settings};
+use understudy_nomad::{Issuer, Profile, SERVER_NAME, Schedule, Settings};
 use understudy_scenario::{Scenario, ServerSettings};
 use understudy_sim::{Clock, Listener, Seed, ServedKeys, TestCa};
 
 use crate::{Minter, Stop, cloud::Cloud, real::RealIssuer};
-
-/// The name in a real Nomad server's certificate.
-const SERVER_NAME: &str = "server.global.nomad";
 
 pub(crate) struct Fakes {
     clock: Clock,

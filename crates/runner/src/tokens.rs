@@ -8,11 +8,11 @@ use std::{
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use regex::{Captures, Regex};
+use understudy_binding::ANONYMOUS_ACCESSOR;
 use understudy_consul::{AclToken, Token};
 use understudy_orchestrator::{CallLog, INVALID_TOKEN};
 use understudy_sim::Seed;
 
-const ANONYMOUS_ACCESSOR: &str = "00000000-0000-0000-0000-000000000002";
 const LONGEST_TEXT: usize = 2000;
 
 /// A JWT, or a UUID with the label that may mark it as a secret.

@@ -4,6 +4,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde_json::{Value, json};
+use understudy_binding::ANONYMOUS_ACCESSOR;
 use understudy_scenario::Located;
 
 use super::{Draft, GRANTS, Kind, Origin, id_of, objects, order, stock};
@@ -14,7 +15,7 @@ use crate::{
     values::{self, items, text},
 };
 
-const ANONYMOUS: [&str; 2] = ["anonymous", "00000000-0000-0000-0000-000000000002"];
+const ANONYMOUS: [&str; 2] = ["anonymous", ANONYMOUS_ACCESSOR];
 
 impl Draft {
     pub(super) fn name(&self) -> String {

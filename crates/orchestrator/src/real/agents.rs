@@ -5,6 +5,7 @@ use std::{fs, net::SocketAddr};
 use serde_json::{Value, json};
 use understudy_consul::{Method, Token};
 use understudy_launch::NomadAgent;
+use understudy_nomad::SERVER_NAME;
 use understudy_scenario::Identity;
 use understudy_sim::TestCa;
 
@@ -48,7 +49,7 @@ impl Agent {
         }
         let has_tls = servers.has_tls();
         if has_tls {
-            let leaf = ca.issue(&["server.global.nomad"]);
+            let leaf = ca.issue(&[SERVER_NAME]);
             settings["tls"] = json!({
                 "http": true,
                 "verify_https_client": servers.verifies_clients(),
