@@ -1,8 +1,15 @@
 //! `fuzz histories`. Each search is bounded by cases on a fixed seed, so a slow machine finds the same.
 
 use serde_json::Value;
+use understudy_fuzz::{
+    Budget,
+    histories::{Search, Setup},
+};
+use understudy_launch::{Choice, Options, Runtime};
+use understudy_runner::{Harness, NomadChoice};
+use understudy_scenario::{Folder, Scenario};
 
-use crate::program::{Sandbox, repository};
+use crate::program::{Sandbox, consul, repository};
 
 fn fuzz(sandbox: &Sandbox, flags: &str) -> crate::program::Ended {
     sandbox.run(&["fuzz", "histories", "--seed", "1"].into_iter().chain(flags.split(' ')).collect::<Vec<_>>())
@@ -106,4 +113,36 @@ fn bad_input_is_refused_by_name() {
     fuzz(&sandbox, "--nomad 0.9").assert(2, &["1.6 to 1.11"]);
     fuzz(&sandbox, "--consul /absent/consul").assert(3, &["/absent/consul"]);
     sandbox.assert_nothing_is_left();
+}
+
+#[test]
+fn a_place_for_findings_is_tried_before_consul_is_looked_for() {
+    let sandbox = Sandbox::new();
+    sandbox.write("taken", "a file");
+    for target in ["histories", "selectors"] {
+        let ended = sandbox.run(&["fuzz", target, "--out", "taken", "--consul", "/absent/consul"]);
+        ended.assert(2, &["cannot write in taken", "--out"]);
+    }
+}
+
+#[test]
+fn a_finding_is_kept_when_shrinking_is_interrupted() {
+    // Without a binding rule no login succeeds, so the first history fails.
+    let ours = "nomad: { servers: { service_identity: { aud: [consul.io], ttl: 1h } } }
+auth_methods: [{ Name: nomad-workloads, Config: { JWKSURL: $(nomad.jwks_url), BoundAudiences: [consul.io] } }]
+jobs: { shop: { services: [till] } }
+steps: [expect_login_tokens: { count: 0 }]";
+    let scenario = Scenario::load(&Folder::of_files([("ours.yaml", ours)]), "ours.yaml".as_ref()).unwrap();
+    let options =
+        Options { consul: Some(Choice::Path(consul())), runtime: Some(Runtime::Process), ..Options::default() };
+    let search = Search {
+        harness: Harness::new(options, NomadChoice::Any, Default::default()).into(),
+        setup: Setup::new(scenario, None).unwrap().into(),
+        risks: Vec::new(),
+        budget: Budget { seed: 1, time: None, cases: Some(1) },
+    };
+    // Progress is told once the history has been played, and before it is shrunk.
+    let interrupted = search.run(|_| search.harness.interrupt.cancel());
+    let finding = tokio::runtime::Runtime::new().unwrap().block_on(interrupted).unwrap().finding.unwrap();
+    assert!(finding.scenario.contains("expect_login:") && !finding.replays, "{finding:?}");
 }

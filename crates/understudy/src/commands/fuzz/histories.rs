@@ -48,11 +48,10 @@ pub struct Args {
     #[arg(long, value_name = "OPERATION", value_delimiter = ',')]
     allow: Vec<Risk>,
     #[command(flatten)]
-    flags: FuzzFlags,
+    pub(super) flags: FuzzFlags,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode, Exit> {
-    args.flags.prepare_out()?;
     let catalog = Catalog::new();
     let file = args.setup.as_ref().map_or_else(|| catalog.built_in(USUAL_SETUP), |path| catalog.file(path));
     let setup = Arc::new(Setup::new(file.load_setup()?, args.nomad.clone())?);

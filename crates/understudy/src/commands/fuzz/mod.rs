@@ -32,6 +32,11 @@ enum Target {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode, Exit> {
+    let flags = match &args.target {
+        Target::Histories(args) => &args.flags,
+        Target::Selectors(args) => &args.flags,
+    };
+    flags.prepare_out()?;
     match args.target {
         Target::Histories(args) => histories::run(*args).await,
         Target::Selectors(args) => selectors::run(*args).await,

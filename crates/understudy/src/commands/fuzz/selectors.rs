@@ -33,7 +33,7 @@ Exit codes: 0 nothing was found; 1 a disagreement, or a trap in your rules; 2 so
 #[command(after_help = EXAMPLES, group = ArgGroup::new("source"))]
 pub struct Args {
     #[command(flatten)]
-    flags: FuzzFlags,
+    pub(super) flags: FuzzFlags,
     /// Which rules to generate
     #[arg(long, value_enum, default_value = "all", conflicts_with = "source")]
     mix: MixFlag,
@@ -53,7 +53,6 @@ enum MixFlag {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode, Exit> {
-    args.flags.prepare_out()?;
     let given = if args.source.is_given() { Some(args.source.read().await?) } else { None };
     let rules = given.as_ref().map(|given| {
         let methods = [(Kind::Service, given.method(Kind::Service)?), (Kind::Task, given.method(Kind::Task)?)];
