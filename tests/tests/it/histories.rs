@@ -105,7 +105,12 @@ fn safe_operations_raise_no_alarm_and_follow_from_the_seed() {
 fn bad_input_is_refused_by_name() {
     let sandbox = Sandbox::new();
     sandbox.write("idle.yaml", "include: [setup/workload-identity.yaml]");
-    sandbox.write("broken.yaml", "jobs: { a: {} }\npolicies:\n  - { Name: p, Rules: 'key {' }");
+    sandbox.write(
+        "broken.yaml",
+        "jobs: { a: {} }\npolicies:\n  - { Name: p, Rules: 'key {' }\ninclude: [setup/method.yaml]",
+    );
+    sandbox.write("legacy.yaml", "include: [setup/client-token.yaml]\njobs: { shop: { services: [till] } }");
+    fuzz(&sandbox, "--setup legacy.yaml --cases 1").assert(2, &["legacy.yaml", "no auth method"]);
     fuzz(&sandbox, "--setup idle.yaml").assert(2, &["idle.yaml", "no job"]);
     fuzz(&sandbox, "--setup broken.yaml").assert(2, &["broken.yaml:3", "the set-up failed"]);
     fuzz(&sandbox, "--setup absent.yaml").assert(2, &["absent.yaml"]);

@@ -54,6 +54,10 @@ impl Setup {
         };
         let jobs = scenario.jobs.iter().map(facts).collect();
         let mut setup = Self { scenario, jobs, migration: None, starts: Vec::new() };
+        if setup.methods().next().is_none() {
+            let error = setup.scenario.at.error("this set-up has no auth method, so no login could be tried");
+            return Err(error.help("add one under `auth_methods`"));
+        }
         setup.migration = setup.migration();
         setup.starts = profiles.into_iter().flat_map(|profile| setup.starts_on(profile)).collect();
         Ok(setup)
