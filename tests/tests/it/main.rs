@@ -5,7 +5,6 @@ mod check_changes;
 mod command_line;
 mod control;
 mod docs;
-mod expectations;
 mod explain;
 mod fidelity;
 mod fuzz_selectors;

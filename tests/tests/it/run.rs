@@ -191,3 +191,14 @@ fn what_raw_requests_and_commands_make_is_aged_and_audited_too() {
   - { expect_leaks: { services: [db] }, requires: { consul: '<1.15' } }";
     Sandbox::new().play(story, &[]).assert(0, &[]);
 }
+
+#[test]
+fn only_a_text_that_was_cut_ends_in_an_ellipsis() {
+    for (length, is_cut) in [(1500, false), (2500, true)] {
+        let value = "é".repeat(length);
+        let story = format!("keys: {{ a: {value} }}\nsteps:\n  - consul: {{ args: [kv, get, a], prints: goodbye }}\n");
+        let run = Sandbox::new().play(&story, &["--format", "json"]).assert(1, &["ééé"]).json();
+        let observed = run["scenarios"][0]["failure"]["observed"].as_str().unwrap();
+        assert_eq!(observed.ends_with('…'), is_cut, "{observed}");
+    }
+}
