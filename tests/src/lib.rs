@@ -3,3 +3,7 @@
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/fake-nomad.md")]
 struct FakeNomad;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/azure-and-hcp.md")]
+struct AzureAndHcp;

@@ -26,20 +26,31 @@ pub struct Document {
     pub tags: Vec<String>,
     /// Files whose set-up and steps come first, relative to this one. This file's settings and jobs override theirs.
     pub include: Vec<Located<String>>,
+    /// The releases that it needs. On any other it is skipped.
     pub requires: Option<Requires>,
+    /// Consul's agents; by default one `-dev` server.
     pub consul: Option<Located<ConsulSetup>>,
+    /// Nomad's release, servers and clients.
     pub nomad: Option<Located<NomadSetup>>,
+    /// The fake VM, its identities and the apps that it may ask tokens for.
     pub azure: Option<AzureSetup>,
+    /// The fake HCP's principals, providers and credential file.
     pub hcp: Option<HcpSetup>,
+    /// Saved in Consul before the first step, like the lists below.
     pub policies: Vec<Located<Policy>>,
+    /// Roles, which may name those policies.
     pub roles: Vec<Located<Role>>,
+    /// Tokens, which steps and settings call by name.
     pub tokens: Vec<Located<CreateToken>>,
     /// Values for Consul's key-value store.
     pub keys: Option<Located<BTreeMap<String, String>>>,
+    /// Auth methods. `$(nomad.jwks_url)` stands for the URL of the JWKS.
     pub auth_methods: Vec<Located<AuthMethod>>,
+    /// Binding rules of those methods.
     pub binding_rules: Vec<Located<BindingRule>>,
     /// Nomad jobs by name. None runs until a `deploy` step.
     pub jobs: BTreeMap<String, Located<Job>>,
+    /// What happens and what is expected, in order.
     pub steps: Vec<Located<Step>>,
 }
 

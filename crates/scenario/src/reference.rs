@@ -22,14 +22,16 @@ pub fn step_reference() -> String {
     table(&mut page, &definitions["Step"]);
 
     page += "## Steps\n\n";
+    let variants = definitions["Step"]["oneOf"].as_array().into_iter().flatten();
+    let all = variants.flat_map(|step| step["properties"].as_object().into_iter().flatten().map(move |it| (step, it)));
+    page += &all.clone().map(|(_, (name, _))| format!("[`{name}`](#{name})")).collect::<Vec<_>>().join(", ");
+    page += "\n\n";
     let mut bodies = vec!["Step"];
-    for step in definitions["Step"]["oneOf"].as_array().into_iter().flatten() {
-        for (name, body) in step["properties"].as_object().into_iter().flatten() {
-            let _ = write!(page, "### `{name}`\n\n{}\n\n", description(step));
-            let named = target(body);
-            section(&mut page, named.map_or(body, |name| &definitions[name]));
-            bodies.extend(named);
-        }
+    for (step, (name, body)) in all {
+        let _ = write!(page, "### `{name}`\n\n{}\n\n", description(step));
+        let named = target(body);
+        section(&mut page, named.map_or(body, |name| &definitions[name]));
+        bodies.extend(named);
     }
 
     page += "## Types\n\n";

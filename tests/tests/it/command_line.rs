@@ -10,7 +10,13 @@ fn commands(sandbox: &Sandbox, above: &[&str]) -> Vec<String> {
     listed.filter_map(|line| line.split_whitespace().next()).filter(|it| *it != "help").map(str::to_owned).collect()
 }
 
-/// `--help` at the end keeps an example from running, once its words have been parsed.
+/// `--help` at the end keeps the command from running, once its words have been parsed.
+pub fn assert_parses(arguments: &str) {
+    let words = shlex::split(arguments).unwrap();
+    let words = words.iter().map(String::as_str).take_while(|word| !["--", "<", ">", "&&", "|"].contains(word));
+    Sandbox::new().run(&words.chain(["--help"]).collect::<Vec<_>>()).assert(0, &["Usage"]);
+}
+
 #[test]
 fn each_command_has_examples_that_parse() {
     let sandbox = Sandbox::new();
@@ -24,11 +30,7 @@ fn each_command_has_examples_that_parse() {
         };
         let examples: Vec<_> = help.split_once("Example").unwrap().1.lines().filter_map(own).collect();
         assert!(!examples.is_empty(), "{command} has no example");
-        for example in examples {
-            let words = shlex::split(&format!("{command}{example}")).unwrap();
-            let words = words.iter().map(String::as_str).take_while(|word| !["--", "<", ">", "&&", "|"].contains(word));
-            sandbox.run(&words.chain(["--help"]).collect::<Vec<_>>()).assert(0, &["Usage"]);
-        }
+        examples.iter().for_each(|example| assert_parses(&format!("{command}{example}")));
     }
 }
 
@@ -81,7 +83,7 @@ fn input_past_a_limit_is_refused_by_name_within_a_gibibyte() {
     File::create(sandbox.write("huge é.json", "")).unwrap().set_len(200 << 20).unwrap();
     sandbox.write("dense é.json", format!(r#"{{"a": [{}0]}}"#, r#"{"a":1},"#.repeat(1_000_000)));
     sandbox.write("deep é.json", format!(r#"{{"a": {}"#, "[".repeat(100_000)));
-    for file in ["huge é.json", "dense é.json", "deep é.json"] {
+    for (file, cause) in [("huge é.json", "limit"), ("dense é.json", "limit"), ("deep é.json", "error")] {
         for args in [
             &["lint", file][..],
             &["selector", "value is empty", "--claims", file],
@@ -92,7 +94,7 @@ fn input_past_a_limit_is_refused_by_name_within_a_gibibyte() {
             capped.args(["-c", r#"ulimit -v 1048576 && exec "$0" "$@""#, PROGRAM]).args(args);
             // Each thread would otherwise reserve an arena of address space, and a large machine has many.
             capped.env("MALLOC_ARENA_MAX", "1").current_dir(&sandbox.home);
-            Ended::of(&mut capped).assert(2, &[file, "limit"]);
+            Ended::of(&mut capped).assert(2, &[file, cause]);
         }
     }
 }

@@ -94,3 +94,12 @@ fn a_seed_repeats_the_keys_but_not_the_control_secret() {
     assert!(a.jwks() == b.jwks() && a.jwks() != c.jwks());
     assert_ne!(a.url("control").rsplit('/').next(), b.url("control").rsplit('/').next());
 }
+
+#[test]
+fn the_bodies_in_the_manual_are_played() {
+    let (sandbox, page) = (Sandbox::new(), include_str!("../../../docs/fake-nomad.md"));
+    let nomad = Nomad::serve(&sandbox, &[]);
+    nomad.jwks();
+    let rows = page.lines().filter(|line| line.starts_with("| `")).map(|row| row.split('`').collect::<Vec<_>>());
+    assert!(rows.map(|row| nomad.play(row[1], serde_json::from_str(row[3]).unwrap())).count() > 6);
+}

@@ -2,7 +2,10 @@
 
 use std::{fs, path::PathBuf};
 
-use crate::program::{PROGRAM, Sandbox, repository};
+use crate::{
+    command_line::assert_parses,
+    program::{PROGRAM, Sandbox, repository},
+};
 
 fn pages() -> Vec<PathBuf> {
     let docs = fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
@@ -46,6 +49,20 @@ fn the_examples_run() {
         sandbox.write("page.in/.keep", "");
         cases.case(sandbox.write("page.md", &text)).run();
     }
+}
+
+/// Most of these name a user's own files or hosts, so they cannot be run.
+#[test]
+fn every_other_command_parses() {
+    let pattern = r"(?m)`understudy ([a-z][^`]*)`|^understudy (.*)|^(?:ExecStart=\S*/)?(jwks-sync -.*)";
+    let (pattern, mut found) = (regex::Regex::new(pattern).unwrap(), 0);
+    for page in pages() {
+        for command in pattern.captures_iter(&fs::read_to_string(page).unwrap()) {
+            assert_parses(command.iter().skip(1).flatten().next().unwrap().as_str());
+            found += 1;
+        }
+    }
+    assert!(found > 20, "only {found} commands were found");
 }
 
 #[test]

@@ -6,7 +6,9 @@ use crate::{Cli, output};
 
 /// Print a completion script for a shell
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  source <(understudy completions bash)")]
+#[command(
+    after_help = "Example:\n  understudy completions bash > ~/.local/share/bash-completion/completions/understudy"
+)]
 pub struct Args {
     shell: clap_complete::Shell,
 }
