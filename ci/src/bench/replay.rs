@@ -79,9 +79,11 @@ impl Recording {
 
     /// Milliseconds from starting a Consul that is set up as the harness's is, through every call, to its end.
     pub fn replay(&self, bench: &Bench, launcher: &Launcher) -> Result<f64> {
+        // One thread, as for a scenario that plays alone.
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let started = Instant::now();
         let bare = BareConsul::like_ours(bench, launcher, self.session.management().token())?;
-        bench.runtime.block_on(self.send_all(&bare.consul))?;
+        runtime.block_on(self.send_all(&Consul::new(bare.consul.url())))?;
         drop(bare);
         Ok(started.elapsed().as_secs_f64() * 1e3)
     }

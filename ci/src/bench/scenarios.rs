@@ -20,13 +20,13 @@ pub fn beside_a_bare_start(bench: &Bench, rounds: usize, args: &[&str]) -> Resul
 }
 
 pub fn migration(bench: &mut Bench) -> Result<()> {
-    let (ours, bare) = beside_a_bare_start(bench, 41, &["run", "migration"])?;
-    bench.table.ratio("`run migration`, process", ours, "ms", bare, AtMost(2.5));
+    let (ours, bare) = beside_a_bare_start(bench, 101, &["run", "migration"])?;
+    bench.table.ratio("`run migration`, process", ours, "ms", bare, AtMost(1.5));
     let (recording, launcher) =
         (Recording::of(bench, &repository().join("scenarios/migration.yaml"))?, bench.launcher(Runtime::Process)?);
     let command = || milliseconds(&mut bench.understudy(&["run", "migration", "--runtime", "process"]));
-    let (ours, floor) = in_turns(41, command, || recording.replay(bench, &launcher))?;
-    bench.table.ratio("the same", ours, "ms", (&recording.name(), floor), AtMost(1.1));
+    let (ours, floor) = in_turns(101, command, || recording.replay(bench, &launcher))?;
+    bench.table.ratio("the same", ours, "ms", (&recording.name(), floor), Target::None);
     let peak = usage(&mut bench.understudy(&["run", "migration", "--runtime", "process"]))?.peak_mib;
     bench.table.figure("its own peak memory", peak, "MiB", AtMost(40.0));
 

@@ -46,9 +46,8 @@ impl KeySource {
             let queue = queue.clone();
             std::thread::spawn(move || {
                 for key in std::iter::from_fn(|| queue.lock().next()) {
-                    key.generate();
-                    // Signing needs aws-lc's generator, whose first use gathers entropy for 20 ms.
-                    let _ = aws_lc_rs::rand::fill(&mut [0]);
+                    // A first signature takes long: aws-lc gathers entropy for 20 ms, and sets up its blinding.
+                    key.generate().sign_jwt(&(), &());
                 }
             });
         }

@@ -82,8 +82,8 @@ impl Cluster {
                 let what = format!("was not ready after {READY_WITHIN:?}: {last_seen}");
                 return Err(self.failure(index, what, START_REMEDY).await);
             }
-            // The pause grows with the wait, so it adds at most a fiftieth.
-            tokio::time::sleep(started.elapsed() / 50).await;
+            // The pause grows with the wait, so it adds at most a hundredth.
+            tokio::time::sleep(started.elapsed() / 100).await;
         }
     }
 }

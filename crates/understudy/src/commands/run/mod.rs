@@ -15,7 +15,7 @@ use std::{
 use reports::ReportFlags;
 use selection::{Selected, Selection};
 pub use selection::{check_tags, has_tag};
-use tokio::runtime::Handle;
+use tokio::runtime::{Builder, Handle, Runtime};
 use understudy_events::{Outcome, Played, Run};
 use understudy_report::console;
 use understudy_runner::{Harness, NomadChoice};
@@ -127,17 +127,26 @@ impl Args {
         let (watch, next, runtime) =
             (Watch::new(self, plays.len(), &harness.interrupt), AtomicUsize::new(0), Handle::current());
         let work = || {
+            // Alone, a scenario saves two thread switches a call by driving its own connections. Several would share
+            // the engine's, which must not end with one worker.
+            let is_alone = workers == 1 && !matches!(harness.nomad, NomadChoice::Real(_));
+            let own = is_alone.then(|| Builder::new_current_thread().enable_all().build().ok()).flatten();
             let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
             let turns = turns.take_while(|turn| *turn < plays.len() && !harness.interrupt.is_cancelled());
             let play = |turn: usize| {
                 let (Selected { scenario, handle }, seed) = plays[turn];
                 let mut observer = watch.begin(scenario);
                 let played = understudy_runner::play(harness, scenario, seed, self.replay(handle, seed), &mut observer);
-                let played = runtime.block_on(played);
+                let played = match &own {
+                    Some(own) => own.block_on(played),
+                    None => runtime.block_on(played),
+                };
                 observer.end(&played);
                 (turn, played)
             };
-            turns.map(play).collect::<Vec<_>>()
+            let played: Vec<_> = turns.map(play).collect();
+            own.into_iter().for_each(Runtime::shutdown_background);
+            played
         };
         let mut played: Vec<_> = std::thread::scope(|scope| {
             let workers: Vec<_> = (0..workers).map(|_| scope.spawn(work)).collect();
