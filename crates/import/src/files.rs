@@ -198,9 +198,10 @@ fn read_limited(path: &Path) -> Result<String, String> {
         return Err("it is not a regular file".to_owned());
     }
     let limit = if path.extension().is_some_and(|it| it == "json") { LARGEST_JSON_MIB } else { LARGEST_FILE_MIB };
-    if metadata.len() > limit << 20 {
-        return Err(format!("it is larger than the limit of {limit} MiB; split it or move it away"));
+    match understudy_input::read_file(path, limit) {
+        Ok(text) if text.contains('\0') => Err("it is not UTF-8 text; save it as UTF-8".to_owned()),
+        Ok(text) => Ok(text),
+        Err(error) if error.raw_os_error().is_some() => Err(cannot(error)),
+        Err(error) => Err(error.to_string()),
     }
-    let text = String::from_utf8(fs::read(path).map_err(cannot)?).ok().filter(|text| !text.contains('\0'));
-    text.ok_or_else(|| "it is not UTF-8 text; save it as UTF-8".to_owned())
 }

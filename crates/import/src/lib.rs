@@ -28,6 +28,7 @@ mod configuration;
 mod document;
 mod files;
 mod hcl;
+mod json;
 mod nomad;
 mod reader;
 mod shell;

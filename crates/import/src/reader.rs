@@ -7,7 +7,6 @@ use std::{
 };
 
 use regex::bytes;
-use serde_json::Value;
 use understudy_scenario::{Located, Position};
 
 use crate::{
@@ -15,7 +14,7 @@ use crate::{
     document::Document,
     files::{self, Files, file_name},
     hcl::loose,
-    nomad, shell, terraform, unknown, values,
+    json, nomad, shell, terraform, unknown, values,
 };
 
 pub(crate) struct Reader<'a> {
@@ -70,13 +69,14 @@ fn form(path: &Path) -> Option<Form> {
 }
 
 /// Scripts, YAML and JSON hold all sorts of things, so one that cannot be read matters only if it names ours.
-fn is_unrelated(path: &Path, form: Form) -> bool {
+fn is_unrelated(path: &Path) -> bool {
     // Where there are zero bytes, the words may be spelt in a way that this cannot see.
     static OURS: LazyLock<bytes::Regex> = LazyLock::new(|| {
         let words = r#"(?i-u)\x00|consul|nomad|bind_?type|claimmappings|taskgroups|"(rules|policies)"\s*:"#;
         bytes::Regex::new(words).expect("the pattern is valid")
     });
-    let is_general = matches!(form, Form::Script | Form::Yaml) || path.extension().is_some_and(|it| it == "json");
+    let is_general =
+        matches!(form(path), Some(Form::Script | Form::Yaml)) || path.extension().is_some_and(|it| it == "json");
     is_general && files::skim(path).is_some_and(|bytes| !OURS.is_match(&bytes))
 }
 
@@ -126,7 +126,7 @@ impl<'a> Reader<'a> {
                 }
                 Ok(document) => documents.push((form, document)),
                 Err(_) if form == Form::Other => {}
-                Err(_) if self.files.paths.len() > 1 && is_unrelated(path, form) => {}
+                Err(_) if self.files.paths.len() > 1 && is_unrelated(path) => {}
                 Err(reason) => self.unread(&self.files.position(path), Subject::Anything, reason),
             }
         }
@@ -154,9 +154,13 @@ impl<'a> Reader<'a> {
 
     fn read_json(&mut self, document: &Document) {
         let marked = document.filled(&unknown::mark_placeholders(&document.text));
-        let stream = serde_json::Deserializer::from_str(&document.text).into_iter().collect::<Result<Vec<Value>, _>>();
-        let values = match stream.or_else(|error| unknown::parse_json(&marked.text).map(|it| vec![it]).or(Err(error))) {
+        let as_template = |error| match json::is_limit(&error) {
+            true => Err(error),
+            false => unknown::parse_json(&marked.text).map(|it| vec![it]).or(Err(error)),
+        };
+        let values = match json::parse_stream(&document.text).or_else(as_template) {
             Ok(values) => values,
+            Err(error) if json::is_limit(&error) => return self.unparsed(document, 0, &error.to_string()),
             Err(error) => {
                 let reason = format!("it is not valid JSON, so Consul and Nomad would refuse it too: {error}");
                 return self.unparsed(document, error.line(), &reason);
@@ -192,7 +196,8 @@ impl<'a> Reader<'a> {
         let subject = match (acl.is_match(text) || shell::manages_acls(text), nomad.is_match(text)) {
             (true, false) => Subject::Acl,
             (_, true) => Subject::Anything,
-            _ if regex!(r"[\[{(]{32}").is_match(text) || regex!("nest|limit").is_match(reason) => Subject::Anything,
+            _ if regex!(r"[\[{(]{32}").is_match(text) => Subject::Anything,
+            _ if regex!("nest|limit").is_match(reason) && !is_unrelated(&document.path) => Subject::Anything,
             _ if self.files.paths.len() == 1 || file_name(&document.path).contains(".nomad") => Subject::Anything,
             _ => return,
         };

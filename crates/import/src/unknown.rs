@@ -5,6 +5,8 @@
 use regex::Captures;
 use serde_json::Value;
 
+use crate::json;
+
 const LONGEST_NAME: usize = 160;
 
 pub(crate) fn mark(what: &str) -> String {
@@ -57,8 +59,8 @@ pub(crate) fn mark_placeholders(text: &str) -> String {
 
 /// Parses JSON in which an unknown part may stand where a value should.
 pub(crate) fn parse_json(text: &str) -> serde_json::Result<Value> {
-    serde_json::from_str(text).or_else(|error| {
+    json::parse(text).or_else(|error| {
         let quoted = regex!(r#"("\s*:\s*\[?\s*)(⟦[^⟧]*⟧)"#).replace_all(text, "$1\"$2\"");
-        serde_json::from_str(&quoted).map_err(|_| error)
+        json::parse(&quoted).map_err(|_| error)
     })
 }

@@ -38,6 +38,8 @@ fn a_batch_takes_long_selectors_and_names_what_it_cannot_answer() {
     assert_eq!(batch(format!("{deep}\n{long}")).assert(2, &["line 1"]).stdout, "unsupported\nmatch\n");
     batch(format!("{long}\n{{\"claims\": {{}}}}")).assert(2, &["line 2", "missing field `selector`"]);
     batch(b"\xff\xfe{").assert(2, &["line 1", "UTF-8"]);
+    let dense = json!({ "selector": "", "claims": { "a": vec![0; 500_000] } });
+    batch(dense.to_string()).assert(2, &["line 1", "limit of 500000 values"]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use understudy_scenario::action::CreateToken;
 
 use super::{Draft, Kind, stock};
 use crate::{
-    Object, Subject, Token,
+    Object, Subject, Token, json,
     reader::Reader,
     unknown,
     values::{self, items, text},
@@ -61,9 +61,9 @@ pub(super) fn convert(
     } else if let Some(written) = config.as_str().filter(|_| unknown::whole(&config).is_none()) {
         config = unknown::parse_json(written)
             .inspect_err(|error| {
-                let reason =
-                    format!("the settings of {thing} are not valid JSON, so Consul would refuse them: {error}");
-                reader.unread(&draft.at, Subject::Acl, reason);
+                let fault =
+                    if json::is_limit(error) { "too large" } else { "not valid JSON, so Consul would refuse them" };
+                reader.unread(&draft.at, Subject::Acl, format!("the settings of {thing} are {fault}: {error}"));
             })
             .ok()?;
     }

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::eval::{Evaluator, Outcome, Stop, from_number, known, number, truth};
 use crate::{
     files::file_name,
-    unknown,
+    json, unknown,
     values::{self, items, text},
 };
 
@@ -116,7 +116,10 @@ fn of_text(name: &str, arguments: &[Value]) -> Outcome<Option<Value>> {
             (0..rounds).map(|index| format(pattern, &round(index))).collect()
         }
         ("jsonencode", [_]) => arguments[0].to_string().into(),
-        ("jsondecode", [text]) => unknown::parse_json(text).map_err(|_| invalid(name))?,
+        ("jsondecode", [text]) => unknown::parse_json(text).map_err(|error| match json::is_limit(&error) {
+            true => Stop::Limit("JSON past the limit of its values or objects".to_owned()),
+            false => invalid(name),
+        })?,
         ("yamldecode", [text]) => values::parse_yaml(text).map_err(|_| invalid(name))?,
         _ => return Ok(None),
     }))

@@ -17,7 +17,7 @@ use super::{
     Block, SyntaxError,
     eval::{Evaluator, Stop},
 };
-use crate::{document::Document, files::Files, unknown, values};
+use crate::{document::Document, files::Files, json, unknown, values};
 
 const BUDGET_MIB: usize = 128;
 const DEEPEST_EVALUATION: usize = 500;
@@ -196,7 +196,7 @@ impl Evaluator<'_> {
             }
             return;
         };
-        if let Some(parsed) = value.as_str().and_then(|text| serde_json::from_str(text).ok())
+        if let Some(parsed) = value.as_str().and_then(|text| json::parse(text).ok())
             && call.name.name.as_str() != "optional"
         {
             *value = parsed;

@@ -10,6 +10,7 @@ use crate::{
     document::Document,
     files::file_name,
     hcl::{Block, Dialect, Module, Parsed, Shared, loose},
+    json,
     reader::Reader,
     terraform, unknown,
     values::{self, member},
@@ -52,7 +53,12 @@ pub(crate) fn read_deployed_job(reader: &mut Reader, document: &Document, variab
     reader.nomad.deployed.insert(document.path.clone());
     match unknown::whole(&(*document.text).into()) {
         Some(what) => reader.depends(&document.at(0), Subject::Job, "this job", what),
-        None if document.text.trim_start().starts_with('{') => read_json_job(reader, document),
+        None if document.text.trim_start().starts_with('{') => {
+            match json::parse(&document.text).err().filter(json::is_limit) {
+                Some(error) => reader.unread(&document.at(0), Subject::Job, error.to_string()),
+                None => read_json_job(reader, document),
+            }
+        }
         None => read_hcl_job(reader, document, variables),
     }
 }

@@ -16,6 +16,7 @@ use crate::{
     document::Document,
     files::{Files, file_name},
     hcl::{Dialect, Module, Parsed, Shared},
+    json,
     reader::Reader,
     unknown, values,
 };
@@ -105,8 +106,9 @@ pub(crate) fn read_values(reader: &mut Reader, path: &Path) -> Map<String, Value
     let files = reader.files;
     let read = files.open(path).map_err(|reason| (files.position(path), reason)).and_then(|document| {
         if file_name(path).ends_with(".json") {
-            let invalid = |error: serde_json::Error| (document.at(error.line()), format!("it is not JSON: {error}"));
-            return serde_json::from_str(&document.text).map_err(invalid);
+            let invalid =
+                |error: serde_json::Error| (document.at(error.line()), format!("it cannot be read as JSON: {error}"));
+            return json::parse(&document.text).map_err(invalid);
         }
         let parsed = [Parsed::new(&document).map_err(|error| (document.at(error.line), error.reason))?];
         let shared = Shared::new(files);

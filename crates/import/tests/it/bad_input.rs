@@ -87,6 +87,16 @@ fn a_file_in_utf_16_is_named_whatever_it_says() {
     }
 }
 
+#[test]
+fn dense_json_is_refused_unless_it_is_unrelated() {
+    let list = |item: &str, count| format!("[{}0]", format!("{item},").repeat(count));
+    let method = |list| format!(r#"{{"Name": "a", "Type": "jwt", "Config": {{"ClaimMappings": {list}}}}}"#);
+    refused("a.json", method(list("0", 500_000)), "limit of 500000 values");
+    refused("a.json", method(list(r#"{"a":0}"#, 100_000)), "limit of 100000 objects");
+    refused("a.json", "{\"a\":0}\n".repeat(100_001), "limit of 100000 objects");
+    assert_eq!(summary(&read(&[("a.json", list("[0]", 500_000)), ("b.tf", String::new())])), "");
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 

@@ -8,6 +8,7 @@ use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use understudy_binding::{Deciding, Mappings, Verdict};
+use understudy_input::without_mark;
 use understudy_selector::{Dialect, Go, Selector};
 
 use crate::{
@@ -142,10 +143,10 @@ impl Args {
                 length if length as u64 == MOST_MIB << 20 => {
                     Err(mistake(format!("the limit is {MOST_MIB} MiB a line")))?
                 }
-                _ if line.trim_start_matches('\u{feff}').trim().is_empty() => continue,
+                _ if without_mark(&line).trim().is_empty() => continue,
                 _ => {}
             }
-            let case: Case = serde_json::from_str(line.trim_start_matches('\u{feff}')).map_err(|error| {
+            let case: Case = understudy_input::json(without_mark(&line)).map_err(|error| {
                 mistake(format!("{error}; write one object a line, with `selector`, `claim_mappings` and `claims`"))
             })?;
             let (values, lists) =
