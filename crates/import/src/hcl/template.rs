@@ -14,6 +14,8 @@ use super::{
 use crate::{document::Document, unknown, values};
 
 const MOST_INSTANCES: f64 = 100_000.0;
+/// Roughly the memory of a small evaluated block.
+const BLOCK_BYTES: usize = 1024;
 
 impl Evaluator<'_> {
     /// `~` is not heeded: the blanks that it strips mean nothing in a policy, a job or JSON.
@@ -88,13 +90,14 @@ impl Evaluator<'_> {
         let (collection, content) = parts.ok_or_else(|| Stop::Invalid("an incomplete dynamic block".to_owned()))?;
         let iterator = get("iterator").and_then(|name| name.as_variable()).map_or(kind, |name| name.as_str());
         let rounds = entries(self.eval(collection)?)?.into_iter().map(|(key, value)| {
+            self.module.shared.spend(BLOCK_BYTES)?;
             self.with(vec![(iterator, json!({ "key": key, "value": value }))], |this| {
                 let labels = get("labels").map(|labels| this.settle(labels)).unwrap_or_default();
                 let labels = values::items(&labels).iter().map(values::text).collect();
-                Block { kind: kind.to_owned(), labels, ..this.block(document, content) }
+                Ok(Block { kind: kind.to_owned(), labels, ..this.block(document, content) })
             })
         });
-        Ok(rounds.collect())
+        rounds.collect()
     }
 
     /// Hands each instance of a resource to `made`, and gathers its answers as references see them.

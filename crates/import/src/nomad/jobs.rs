@@ -16,6 +16,8 @@ use crate::{
     values::{self, member},
 };
 
+const MOST_WORKLOADS: usize = 10_000;
+
 pub(crate) fn is_json_job(value: &Value) -> bool {
     member(value, "TaskGroups").is_array() || member(value, "Job").is_object()
 }
@@ -84,6 +86,9 @@ fn read_hcl_job(reader: &mut Reader, document: &Document, mut variables: Map<Str
 
 fn read_jobs(reader: &mut Reader, document: &Document, body: &Block) {
     for (id, block) in body.named("job") {
+        if reader.nomad.workloads > MOST_WORKLOADS {
+            return;
+        }
         let mut builder = Builder { document, places: BTreeMap::new(), gaps: Vec::new(), meta: Vec::new() };
         let id = builder.known(block, Some(block.text("id").unwrap_or(id))).unwrap_or_default();
         let job = Located { value: builder.job(block), at: document.at_word(block.line, "ob") };
@@ -98,9 +103,22 @@ fn read_jobs(reader: &mut Reader, document: &Document, body: &Block) {
                 reader.unread(&job.at, Subject::Job, reason);
             }
         } else {
-            reader.found.jobs.push(JobFile { id, job, places: builder.places });
+            keep(reader, JobFile { id, job, places: builder.places });
         }
     }
+}
+
+/// Past the limit no job is kept, since a rehearsal of the first ones would only delay the refusal.
+fn keep(reader: &mut Reader, file: JobFile) {
+    reader.nomad.workloads += file.places.len();
+    if reader.nomad.workloads <= MOST_WORKLOADS {
+        return reader.found.jobs.push(file);
+    }
+    let reason = format!(
+        "with this job there are more than the limit of {MOST_WORKLOADS} tasks and services; check fewer jobs at a time"
+    );
+    reader.unread(&file.job.at, Subject::Job, reason);
+    reader.found.jobs.clear();
 }
 
 struct Builder<'a> {

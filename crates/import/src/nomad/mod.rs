@@ -22,6 +22,8 @@ pub(crate) struct Drafts {
     deployed: HashSet<PathBuf>,
     /// The index of each job, by namespace and id.
     jobs: HashMap<(String, String), usize>,
+    /// The tasks and services of those jobs.
+    workloads: usize,
 }
 
 pub(crate) fn finish(reader: &mut Reader) {

@@ -97,6 +97,21 @@ fn dense_json_is_refused_unless_it_is_unrelated() {
     assert_eq!(summary(&read(&[("a.json", list("[0]", 500_000)), ("b.tf", String::new())])), "");
 }
 
+#[test]
+fn too_many_workloads_are_refused() {
+    let job = |id: &str, groups: usize, services: usize| {
+        let service = format!("dynamic \"service\" {{\n for_each = range({services})\n content {{}}\n}}");
+        let group = format!("for_each = range({groups})\n labels = [group.key]\n content {{\n{service}\n}}");
+        format!("job \"{id}\" {{\n dynamic \"group\" {{\n{group}\n}}\n}}")
+    };
+    assert_eq!(read(&[("a.nomad", job("a", 100, 100))]).jobs.len(), 1);
+    let found =
+        summary(&read(&[("a.nomad", job("a", 100, 100)), ("b.nomad", job("b", 1, 1)), ("c.nomad", job("c", 1, 1))]));
+    assert!(found.starts_with("b.nomad:1 unread") && found.contains("limit of 10000 tasks and services"), "{found}");
+    assert_eq!(found.lines().count(), 1);
+    refused("a.nomad", job("a", 1000, 200), "limit of 128 MiB");
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
