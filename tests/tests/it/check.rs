@@ -295,6 +295,13 @@ fn a_set_without_agent_files_gets_the_usual_settings() {
 }
 
 #[test]
+fn a_wrong_path_to_save_to_is_found_first_and_a_full_disk_is_no_bad_input() {
+    let save = |file| check_set(&Sandbox::new(), "01-bakery-shell", &["--save", file]);
+    assert_eq!(save("absent/saved.yaml").assert(2, &["cannot write absent/saved.yaml"]).stdout, "");
+    save("/dev/full").assert(3, &["cannot write /dev/full"]);
+}
+
+#[test]
 fn the_users_jwks_url_is_never_fetched() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     listener.set_nonblocking(true).unwrap();

@@ -93,3 +93,13 @@ fn a_terraform_override_is_named_as_unread() {
 fn saving_never_replaces_a_users_file() {
     check_after(|set| fs::write(set.join("saved.yaml"), "mine: true").unwrap()).assert(2, &["is no saved rehearsal"]);
 }
+
+#[test]
+fn a_rehearsal_that_run_would_refuse_is_not_saved_in_silence() {
+    let ended = check_after(|set| {
+        fs::write(set.join("long.txt"), format!("# {}", "x".repeat(450_000))).unwrap();
+        let script = "for n in 0 1 2 3 4 5 6 7 8 9; do consul acl policy create -name p$n -rules @long.txt; done";
+        fs::write(set.join("long.sh"), script).unwrap();
+    });
+    ended.assert(2, &["`run` would refuse set/saved.yaml", "limit of 4 MiB"]);
+}

@@ -1,14 +1,21 @@
-use std::{path::PathBuf, process::ExitCode};
+use std::{
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
 use understudy_check::{Options, Severity, check};
 use understudy_import::{Configuration, Input};
 use understudy_jwks_sync::command::ConsulAccess;
 use understudy_nomad::Profile;
 use understudy_runner::NomadChoice;
+use understudy_scenario::{Folder, Scenario};
 
 use crate::{
     exit::{BAD_INPUT, Exit, FAULT},
     flags::{ConsulFlags, Format},
+    input::MOST_MIB,
     output,
     rule_source::listing,
 };
@@ -55,15 +62,6 @@ fn variable(text: &str) -> Result<(String, String), &'static str> {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode, Exit> {
-    // The user's files are never written to, so only an earlier rehearsal is replaced.
-    let is_rehearsal =
-        |file| std::fs::read_to_string(file).is_ok_and(|it| it.is_empty() || it.contains("`understudy check` wrote"));
-    if let Some(file) = args.save.as_ref().filter(|file| file.is_file() && !is_rehearsal(*file)) {
-        return Err(Exit::bad_input(format!(
-            "{} exists and is no saved rehearsal; give --save another name",
-            file.display()
-        )));
-    }
     let listing = match &args.from_consul {
         Some(address) => Some(listing(address, &args.access).await?),
         None => None,
@@ -75,20 +73,51 @@ pub async fn run(args: Args) -> Result<ExitCode, Exit> {
         return Err(Exit::bad_input(format!("{} holds no ACL object of Consul and no Nomad job", place.display())));
     }
     let options = args.options(&configuration)?;
+    args.save.as_deref().map(prepare_to_save).transpose()?;
     let report = check(&args.consul.harness(NomadChoice::Any), &configuration, &options).await?;
     match args.format {
         Format::Json => output::print_json(&report),
         Format::Text => output::print(&report.to_string()),
     }
     if let Some((file, scenario)) = args.save.as_ref().zip(report.scenario.as_ref()) {
-        let cannot = |error| Exit::bad_input(format!("cannot write {}: {error}", file.display()));
-        std::fs::write(file, scenario).map_err(cannot)?;
+        save(file, scenario)?;
     }
     Ok(match (report.count(Severity::Error), report.unread.len()) {
         (0, 0) => ExitCode::SUCCESS,
         (0, _) => BAD_INPUT.into(),
         _ => FAULT.into(),
     })
+}
+
+/// Tries the path now, so that a wrong one does not cost a whole rehearsal.
+fn prepare_to_save(file: &Path) -> Result<(), Exit> {
+    // The user's files are never written to, so only an earlier rehearsal is replaced.
+    let is_rehearsal = |text: String| text.is_empty() || text.contains("`understudy check` wrote");
+    if file.is_file() && !understudy_input::read_file(file, MOST_MIB).is_ok_and(is_rehearsal) {
+        let message = format!("{} exists and is no saved rehearsal; give --save another name", file.display());
+        return Err(Exit::bad_input(message));
+    }
+    let opened = File::options().append(true).create(true).open(file);
+    opened.map(drop).map_err(|error| Exit::bad_input(cannot_write(file, &error)))
+}
+
+fn save(file: &Path, scenario: &str) -> Result<(), Exit> {
+    fs::write(file, scenario).map_err(|error| Exit::harness(cannot_write(file, &error)))?;
+    // A scenario has limits of its own. A pipe or a device cannot be read back.
+    let (folder, path) = Folder::default().around(file);
+    if file.is_file()
+        && let Err(refusal) = Scenario::load(&folder, &path)
+    {
+        let (file, reason) = (file.display(), refusal.message);
+        return Err(Exit::bad_input(format!(
+            "`run` would refuse {file}: {reason}; save fewer jobs and objects at a time"
+        )));
+    }
+    Ok(())
+}
+
+fn cannot_write(file: &Path, error: &io::Error) -> String {
+    format!("cannot write {}: {error}", file.display())
 }
 
 impl Args {
