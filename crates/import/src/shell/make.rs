@@ -7,6 +7,7 @@ use crate::{document::Document, reader::Reader, unknown};
 
 const DEEPEST_EXPANSION: usize = 32;
 const LONGEST_EXPANSION: usize = 1 << 20;
+const UNCLOSED: &str = "a reference that is never closed";
 
 #[derive(Default)]
 struct Target {
@@ -152,6 +153,9 @@ impl Make<'_, '_, '_> {
         let automatic = [("@", name), ("*", stem), ("<", first), ("^", prerequisites.trim())];
         self.variables.extend(automatic.map(|(name, value)| (name.to_owned(), value.to_owned())));
         let recipe = self.expand(&target.recipe);
+        if recipe.ends_with(&unknown::mark(UNCLOSED)) {
+            self.shell.reader.unparsed(makefile, target.line + 1, &format!("make refuses this recipe for {UNCLOSED}"));
+        }
         self.shell.folder = makefile.folder().to_owned();
         self.shell.follow_document(&Document::within(&makefile.at(target.line), &makefile.path, &recipe));
     }
@@ -159,11 +163,8 @@ impl Make<'_, '_, '_> {
     fn expand(&mut self, mut text: &str) -> String {
         let mut expanded = String::new();
         while let Some((before, after)) = text.split_once('$') {
-            let length = after.ceil_char_boundary(1);
-            let end =
-                if after.starts_with(['(', '{']) { outside_brackets(after).find(|(at, _)| *at > 0) } else { None };
-            let (name, rest) = end.map_or(after.split_at(length), |(end, _)| (&after[1..end], &after[end + 1..]));
             expanded += before;
+            let Some((name, rest)) = split_reference(after) else { return expanded + &unknown::mark(UNCLOSED) };
             expanded += &if name == "$" { name.to_owned() } else { self.reference(name) };
             text = rest;
         }
@@ -223,6 +224,19 @@ impl Make<'_, '_, '_> {
             _ => return None,
         })
     }
+}
+
+/// What a `$` before `text` refers to, and the rest. Like make, this counts only brackets of the opening kind.
+fn split_reference(text: &str) -> Option<(&str, &str)> {
+    let Some([open, close]) = [['(', ')'], ['{', '}']].into_iter().find(|[open, _]| text.starts_with(*open)) else {
+        return Some(text.split_at(text.ceil_char_boundary(1)));
+    };
+    let mut depth = 0;
+    let end = text.find(|c| {
+        depth += i32::from(c == open) - i32::from(c == close);
+        depth == 0
+    })?;
+    Some((&text[1..end], &text[end + 1..]))
 }
 
 /// The characters after which no bracket is open.

@@ -31,6 +31,7 @@ fn deep_nesting_is_refused() {
     refused("a.yml", &brackets, "YAML");
     refused("a.sh", "a;".repeat(200_000), "limit of 200000 words");
     refused("a.sh", "$(".repeat(100_000), "nest");
+    refused("Makefile", format!("all:\n\techo {}\n", "$(".repeat(100_000)), "never closed");
 }
 
 #[test]
