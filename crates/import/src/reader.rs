@@ -221,7 +221,12 @@ impl<'a> Reader<'a> {
 
     /// Reports that `thing` cannot be read, since `what` is not known.
     pub fn depends(&mut self, at: &Position, subject: Subject, thing: &str, what: &str) {
-        self.unread(at, subject, format!("{thing} depends on {what}, which the files do not settle"));
+        let reason = if unknown::is_limit(what) {
+            format!("{thing} depends on {what}")
+        } else {
+            format!("{thing} depends on {what}, which the files do not settle")
+        };
+        self.unread(at, subject, reason);
     }
 
     pub fn assume(&mut self, at: &Position, assumption: impl Into<String>) {

@@ -23,6 +23,11 @@ pub fn within(text: &str) -> Option<&str> {
     Some(text.split_once('⟦')?.1.split_once('⟧')?.0)
 }
 
+/// Whether `what` is unknown only because working it out passed a limit.
+pub(crate) fn is_limit(what: &str) -> bool {
+    what.contains("past the limit")
+}
+
 /// What `value` stands for, if nothing at all is known of it.
 pub(crate) fn whole(value: &Value) -> Option<&str> {
     value.as_str()?.trim().strip_prefix('⟦')?.strip_suffix('⟧').filter(|what| !what.contains('⟧'))

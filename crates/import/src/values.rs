@@ -2,6 +2,9 @@
 
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
+use serde_saphyr::Error;
+
+const PAST_YAML_LIMIT: &str = "it is past the limit of nesting, values or aliases in YAML";
 
 /// Whether two keys are one, whatever their case and separators.
 pub(crate) fn same_key(a: &str, b: &str) -> bool {
@@ -57,14 +60,20 @@ pub(crate) fn size(value: &Value) -> usize {
         }
 }
 
-/// Parses YAML as Ansible does. The error is a line, since the library's message may quote a secret.
-pub(crate) fn parse_yaml<T: DeserializeOwned>(text: &str) -> Result<T, usize> {
+/// Parses YAML as Ansible does. The error is a line and a reason of ours, since the library's may quote a secret.
+pub(crate) fn parse_yaml<T: DeserializeOwned>(text: &str) -> Result<T, (usize, &'static str)> {
     let mut options = serde_saphyr::Options::default();
     options.duplicate_keys = serde_saphyr::DuplicateKeyPolicy::LastWins;
     options.reject_unsupported_tags = false;
     options.with_snippet = false;
     options.alias_limits.max_total_replayed_events = 250_000;
     options.budget.get_or_insert_default().max_depth = 64;
-    let line = |error: serde_saphyr::Error| error.location().map_or(1, |location| location.line() as usize);
-    serde_saphyr::from_str_with_options(text, options).map_err(line)
+    serde_saphyr::from_str_with_options(text, options).map_err(|error| {
+        let reason = match error.original_error() {
+            Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => PAST_YAML_LIMIT,
+            other if other.to_string().contains("recursion limit") => PAST_YAML_LIMIT,
+            _ => "it is not valid YAML",
+        };
+        (error.location().map_or(1, |location| location.line() as usize), reason)
+    })
 }

@@ -144,7 +144,9 @@ fn drop_idle_policies(drafts: &mut Vec<Draft>) {
         drafts.retain(|draft| {
             let gap = unknown::first(&draft.body["rules"]).or(unknown::first(&draft.body["name"]));
             let is_linked = || draft.ids().into_iter().chain([draft.name()]).any(|id| links.contains(&id));
-            draft.kind != Kind::Policy || gap.is_none_or(|what| what.contains("missing file")) || is_linked()
+            draft.kind != Kind::Policy
+                || gap.is_none_or(|what| what.contains("missing file") || unknown::is_limit(what))
+                || is_linked()
         });
     }
 }

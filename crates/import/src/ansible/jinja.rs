@@ -87,7 +87,9 @@ impl Filler<'_> {
         let mut template = template.to_owned();
         for _ in 0..MOST_REPAIRS {
             self.budget.update(|left| left.saturating_sub(template.len() + 1024));
-            if self.depth > DEEPEST_REFERENCE || self.budget.get() == 0 {
+            if self.budget.get() == 0 {
+                return past_limit(&template);
+            } else if self.depth > DEEPEST_REFERENCE {
                 break;
             }
             let failed = match self.render(&template) {
@@ -95,8 +97,8 @@ impl Filler<'_> {
                     self.budget.update(|left| left.saturating_sub(text.len()));
                     return text;
                 }
-                Ok(_) => break,
-                Err(error) => error.line().unwrap_or(0),
+                Err(error) if !is_limit(&error) => error.line().unwrap_or(0),
+                _ => return past_limit(&template),
             };
             let repair = |(index, line): (usize, &str)| {
                 if index + 1 == failed { unknown::mark_placeholders(line) } else { line.to_owned() }
@@ -163,6 +165,16 @@ impl Filler<'_> {
             Err(what) => unknown::mark(&what),
         }
     }
+}
+
+fn is_limit(error: &Error) -> bool {
+    error.kind() == ErrorKind::OutOfFuel
+        || error.detail().is_some_and(|it| regex!("recursion limit|repeated .* too large").is_match(it))
+}
+
+fn past_limit(template: &str) -> String {
+    let mark = unknown::mark("Jinja past the limit of its nesting, steps or size");
+    regex!(r"(?s)\{\{.*?\}\}|\{%.*?%\}").replace_all(template, mark).into_owned()
 }
 
 fn data(value: &Jinja) -> Value {

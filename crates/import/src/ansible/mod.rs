@@ -85,7 +85,7 @@ fn read_variables(reader: &mut Reader, document: &Document) -> Variables {
         return Variables::new();
     }
     let parsed = values::parse_yaml::<Option<Variables>>(&document.text);
-    let parsed = parsed.inspect_err(|line| reader.unread(&document.at(*line), Subject::Anything, tasks::NOT_YAML));
+    let parsed = parsed.inspect_err(|&(line, reason)| reader.unread(&document.at(line), Subject::Anything, reason));
     let unseal = |(name, value): (String, Value)| {
         let is_sealed = value.as_str().is_some_and(|text| text.starts_with("$ANSIBLE_VAULT"));
         (name.clone(), if is_sealed { unknown::value(&format!("the encrypted variable {name}")) } else { value })

@@ -18,7 +18,6 @@ use crate::{
     values::{self, items, text},
 };
 
-pub(super) const NOT_YAML: &str = "it is not valid YAML, or nests too deep";
 const DEEPEST_INCLUDE: usize = 16;
 
 struct Play<'a, 'b> {
@@ -78,7 +77,7 @@ impl Play<'_, '_> {
                 self.depth -= 1;
             }
             Ok(_) => return false,
-            Err(line) => self.reader.unparsed(file, line, "it is not valid YAML"),
+            Err((line, reason)) => self.reader.unparsed(file, line, reason),
         }
         true
     }

@@ -141,8 +141,11 @@ impl<'a> Evaluator<'a> {
         let mut address = root.as_str().to_owned();
         for (taken, step) in steps.iter().enumerate() {
             let TraversalOperator::GetAttr(name) = step else { break };
-            address = format!("{address}.{}", name.as_str());
-            if let Some(value) = self.module.get(&address) {
+            address.extend([".", name.as_str()]);
+            // No address is longer than `data.TYPE.x`.
+            if taken < 2
+                && let Some(value) = self.module.get(&address)
+            {
                 return self.walk(&value, &steps[taken + 1..]);
             }
         }

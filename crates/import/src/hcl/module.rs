@@ -12,10 +12,12 @@ use hcl_edit::{
     structure::{self, Body},
 };
 use serde_json::{Map, Value};
+use understudy_scenario::{Located, Position};
 
 use super::{
     Block, SyntaxError,
     eval::{Evaluator, Stop},
+    template::line,
 };
 use crate::{document::Document, files::Files, json, unknown, values};
 
@@ -60,14 +62,16 @@ pub(crate) struct Shared<'a> {
     /// The files behind the texts that `file` and `templatefile` gave.
     pub origins: RefCell<HashMap<String, Document>>,
     pub failures: RefCell<Vec<(Document, SyntaxError)>>,
+    /// The definition that used the budget up. Nothing after it has a value.
+    pub exhausted_by: RefCell<Option<Located<String>>>,
     spent: Cell<usize>,
     pub(super) depth: Cell<usize>,
 }
 
 impl<'a> Shared<'a> {
     pub fn new(files: &'a Files) -> Self {
-        let (instances, origins, failures, spent, depth) = Default::default();
-        Self { files, instances, origins, failures, spent, depth }
+        let (instances, origins, failures, exhausted_by, spent, depth) = Default::default();
+        Self { files, instances, origins, failures, exhausted_by, spent, depth }
     }
 
     /// Evaluates a called module, unless modules call each other without end.
@@ -79,9 +83,13 @@ impl<'a> Shared<'a> {
         value
     }
 
+    fn is_exhausted(&self) -> bool {
+        self.spent.get() > BUDGET_MIB << 20
+    }
+
     pub(super) fn spend(&self, bytes: usize) -> Result<(), Stop> {
         self.spent.set(self.spent.get().saturating_add(bytes));
-        if self.spent.get() > BUDGET_MIB << 20 || self.depth.get() > DEEPEST_EVALUATION {
+        if self.is_exhausted() || self.depth.get() > DEEPEST_EVALUATION {
             let limits = format!("{BUDGET_MIB} MiB of values or {DEEPEST_EVALUATION} nested references");
             return Err(Stop::Limit(format!("an expression past the limit of {limits}")));
         }
@@ -101,7 +109,7 @@ pub(crate) struct Module<'a> {
     pub(super) dialect: Dialect,
     inputs: Map<String, Value>,
     /// By address: `var.x`, `local.x`, `output.x`, `module.x`, `TYPE.x` and `data.TYPE.x`.
-    definitions: BTreeMap<String, Definition<'a>>,
+    definitions: BTreeMap<String, (Position, Definition<'a>)>,
     order: Vec<String>,
     known: RefCell<HashMap<String, Rc<Value>>>,
 }
@@ -111,22 +119,22 @@ impl<'a> Module<'a> {
         let mut all = Vec::new();
         for (document, block) in files.iter().flat_map(|file| file.body.blocks().map(|it| (&file.document, it))) {
             let name = block.labels.iter().map(|label| label.as_str()).collect::<Vec<_>>().join(".");
+            let at = document.at(line(document, &block.ident));
+            let one = |address, definition| vec![(address, (at.clone(), definition))];
             let each = |root: &str| {
-                let named = |it: &'a structure::Attribute| (format!("{root}.{}", it.key.as_str()), &it.value);
-                block.body.attributes().map(named).map(|(name, it)| (name, Definition::Expression(it))).collect()
+                let named = |it: &'a structure::Attribute| {
+                    let at = document.at(line(document, &it.key));
+                    (format!("{root}.{}", it.key.as_str()), (at, Definition::Expression(&it.value)))
+                };
+                block.body.attributes().map(named).collect()
             };
-            all.append(&mut match block.ident.as_str() {
-                "variable" => vec![(format!("var.{name}"), Definition::Variable(block))],
-                "variables" => each("var"),
-                "locals" => each("local"),
-                "output" => Vec::from_iter(
-                    block
-                        .body
-                        .get_attribute("value")
-                        .map(|it| (format!("output.{name}"), Definition::Expression(&it.value))),
-                ),
-                "resource" => vec![(name, Definition::Resource(document, block))],
-                kind @ ("data" | "module") => vec![(format!("{kind}.{name}"), Definition::Resource(document, block))],
+            all.append(&mut match (block.ident.as_str(), block.body.get_attribute("value")) {
+                ("variable", _) => one(format!("var.{name}"), Definition::Variable(block)),
+                ("variables", _) => each("var"),
+                ("locals", _) => each("local"),
+                ("output", Some(it)) => one(format!("output.{name}"), Definition::Expression(&it.value)),
+                ("resource", _) => one(name, Definition::Resource(document, block)),
+                (kind @ ("data" | "module"), _) => one(format!("{kind}.{name}"), Definition::Resource(document, block)),
                 _ => Vec::new(),
             });
         }
@@ -155,14 +163,14 @@ impl<'a> Module<'a> {
 
     pub fn needs_input(&self, name: &str) -> bool {
         let variable = self.definitions.get(&format!("var.{name}"));
-        matches!(variable, Some(Definition::Variable(block)) if !block.body.has_attribute("default"))
+        matches!(variable, Some((_, Definition::Variable(block))) if !block.body.has_attribute("default"))
     }
 
     pub(super) fn get(&self, address: &str) -> Option<Rc<Value>> {
         if let Some(known) = self.known.borrow().get(address) {
             return Some(known.clone());
         }
-        let definition = self.definitions.get(address)?;
+        let (at, definition) = self.definitions.get(address)?;
         let remember = |value| self.known.borrow_mut().insert(address.to_owned(), value);
         remember(Rc::new(unknown::value(&format!("{address}, which refers to itself"))));
         let mut evaluator = Evaluator::new(self);
@@ -182,6 +190,10 @@ impl<'a> Module<'a> {
                 value
             }),
         });
+        if self.shared.is_exhausted() {
+            let reason = || format!("working out {address} passes the limit of {BUDGET_MIB} MiB of values");
+            self.shared.exhausted_by.borrow_mut().get_or_insert_with(|| Located { value: reason(), at: at.clone() });
+        }
         remember(value.clone());
         Some(value)
     }

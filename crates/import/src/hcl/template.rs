@@ -136,6 +136,6 @@ impl Evaluator<'_> {
     }
 }
 
-fn line(document: &Document, item: &impl Span) -> usize {
+pub(super) fn line(document: &Document, item: &impl Span) -> usize {
     document.line_of(item.span().map_or(0, |span| span.start))
 }

@@ -54,7 +54,10 @@ pub(crate) fn read(reader: &mut Reader, documents: &[&Document]) {
                 false => reader.unparsed(&document, error.line, &error.reason),
             }
         }
-        shared.instances.take().iter().for_each(|instance| resources::read(reader, &shared, instance));
+        match shared.exhausted_by.take() {
+            Some(reason) => reader.unread(&reason.at, Subject::Anything, reason.value),
+            None => shared.instances.take().iter().for_each(|instance| resources::read(reader, &shared, instance)),
+        }
     }
 }
 

@@ -72,6 +72,8 @@ pub(super) fn read(reader: &mut Reader, shared: &Shared, Instance { document, bl
         let thing = format!("the number of `{}`", block.labels.join("."));
         if resource == "nomad_job" {
             reader.depends(&at, Subject::Job, &thing, what);
+        } else if kind_of(resource).is_some() && unknown::is_limit(what) {
+            reader.depends(&at, Subject::Acl, &thing, what);
         } else if kind_of(resource) == Some(Kind::Policy) {
             reader.drafts.create(Kind::Policy, &json!({ "name": unknown::mark(what) }), &at, Origin::Declared);
         } else if kind_of(resource).is_some_and(|kind| kind != Kind::Token)

@@ -28,7 +28,7 @@ fn deep_nesting_is_refused() {
     refused("a.nomad", format!("job \"a\" {{\n a = {brackets}"), "nest");
     refused("a.hcl", format!("a = {brackets}"), "nest");
     refused("a.json", &brackets, "recursion limit");
-    refused("a.yml", &brackets, "YAML");
+    refused("a.yml", &brackets, "limit of nesting");
     refused("a.sh", "a;".repeat(200_000), "limit of 200000 words");
     refused("a.sh", "$(".repeat(100_000), "nest");
     refused("Makefile", format!("all:\n\techo {}\n", "$(".repeat(100_000)), "never closed");
@@ -111,6 +111,35 @@ fn too_many_workloads_are_refused() {
     assert!(found.starts_with("b.nomad:1 unread") && found.contains("limit of 10000 tasks and services"), "{found}");
     assert_eq!(found.lines().count(), 1);
     refused("a.nomad", job("a", 1000, 200), "limit of 128 MiB");
+}
+
+#[test]
+fn a_policy_past_a_limit_is_named_though_nothing_holds_it() {
+    let task = |rules: &str| format!("- consul_policy:\n    name: a\n    rules: {rules}");
+    refused("a.yml", task(&format!("'{{{{ {} }}}}'", "(".repeat(100_000))), "Jinja past the limit");
+    refused(
+        "a.yml",
+        task("'{% for a in range(999) %}{% for b in range(999) %}x{% endfor %}{% endfor %}'"),
+        "Jinja past the limit",
+    );
+    let laughs: String = (1..12).map(|n| format!(", &a{n} [{}]", format!("*a{},", n - 1).repeat(9))).collect();
+    refused("a.yml", task(&format!("[&a0 x{laughs}]")), "aliases");
+    refused("a.tf", "resource \"consul_acl_policy\" \"a\" {\n count = 4000000000\n}", "a count past the limit");
+}
+
+#[test]
+fn the_definition_that_uses_the_budget_up_is_blamed() {
+    let found = summary(&read(&[
+        ("extra.tf", "locals {\n small = 1\n large = indent(200000000, \"\")\n}"),
+        ("identity.tf", "resource \"consul_acl_role\" \"r\" {\n name = \"r\"\n}"),
+    ]));
+    assert_eq!(found, "extra.tf:3 unread: working out local.large passes the limit of 128 MiB of values\n");
+}
+
+#[test]
+fn a_long_address_ends() {
+    let role = format!("resource \"consul_acl_role\" \"r\" {{\n name = a{}\n}}", ".a".repeat(100_000));
+    refused("a.tf", role, "depends on a.a.a.a");
 }
 
 proptest! {
