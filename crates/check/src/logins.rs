@@ -118,6 +118,7 @@ fn refused(rehearsal: &mut Rehearsal, seen: &Seen, call: &Call, actual: &Explana
     let mut first = match &actual.outcome {
         // What is unread says it all.
         _ if doubts_acl && call.answer.is(Refusal::UnknownMethod) => return,
+        _ if doubts_acl && call.answer.is(Refusal::NoBinding) && intended.rules.is_empty() => return,
         Outcome::Refused(refused) if call.answer.is(refused.kind) => finding(refused, &lead),
         _ => Id::LoginRefused.observed(&seen.at, &lead).fix("`understudy explain` shows each step of a login"),
     };

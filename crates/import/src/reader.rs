@@ -223,6 +223,8 @@ impl<'a> Reader<'a> {
     pub fn depends(&mut self, at: &Position, subject: Subject, thing: &str, what: &str) {
         let reason = if unknown::is_limit(what) {
             format!("{thing} depends on {what}")
+        } else if what.starts_with("value.") {
+            format!("Terraform takes `${{{what}}}` in {thing} for a reference of its own; write `$${{{what}}}`")
         } else {
             format!("{thing} depends on {what}, which the files do not settle")
         };

@@ -103,3 +103,21 @@ fn a_rehearsal_that_run_would_refuse_is_not_saved_in_silence() {
     });
     ended.assert(2, &["`run` would refuse set/saved.yaml", "limit of 4 MiB"]);
 }
+
+#[test]
+fn a_bind_name_with_one_dollar_in_terraform_is_told_to_have_two() {
+    let ended = check_after(|set| {
+        fs::write(
+            set.join("consul/apply.sh"),
+            "consul acl auth-method create -name nomad-workloads -type jwt -config @method.json",
+        )
+        .unwrap();
+        let rule = r#"resource "consul_acl_binding_rule" "services" {
+            auth_method = "nomad-workloads"
+            bind_type = "service"
+            bind_name = "${value.nomad_service}"
+        }"#;
+        fs::write(set.join("main.tf"), rule).unwrap();
+    });
+    ended.assert(2, &["main.tf:1", "write `$${value.nomad_service}`", "0 errors, 0 warnings"]);
+}
