@@ -47,6 +47,7 @@ ids! {
     IdentityWithoutTtl Warning,
     WrongAgentKind Warning,
     StaticKeys Warning,
+    FileEncoding Warning,
     NotCheckable Note,
     UpgradeChange Note,
     Assumed Note,

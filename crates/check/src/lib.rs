@@ -13,6 +13,7 @@ mod listing;
 mod logins;
 mod objects;
 mod plan;
+mod reading;
 mod rehearsal;
 mod report;
 mod secrets;

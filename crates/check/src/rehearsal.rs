@@ -21,6 +21,7 @@ use crate::{
     finding::Findings,
     logins::Judge,
     plan::Plan,
+    reading,
     secrets::{disguise, redact},
     seen::{self, Seen},
     settings, tls,
@@ -59,7 +60,7 @@ pub(crate) struct Rehearsal<'a> {
 /// Rehearses the configuration on a Consul of its own. The error is the harness's, never a verdict.
 pub async fn check(harness: &Arc<Harness>, configuration: &Configuration, options: &Options) -> Result<Report, Stop> {
     let mut findings = Findings::default();
-    configuration.assumptions.iter().for_each(|it| findings.add(Id::Assumed.inferred(&it.at, &it.value)));
+    reading::check(configuration, &mut findings);
     let nomad = options.nomad.clone().unwrap_or_default().release.to_string();
     if options.nomad.is_none() && !configuration.jobs.is_empty() {
         let finding = Id::Assumed

@@ -28,6 +28,15 @@ pub struct Configuration {
     pub unread: Vec<Unread>,
     /// What was taken for granted where the files are silent.
     pub assumptions: Vec<Located<String>>,
+    /// Files that were read, but whose own program would stumble over how they are saved.
+    pub misencoded: Vec<Located<Encoding>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Encoding {
+    JsonWithMark,
+    ScriptWithMark,
+    ScriptWithCrlf,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -33,6 +33,9 @@ pub(crate) struct Files {
     claimed: RefCell<HashSet<PathBuf>>,
     /// The texts that templates were filled to.
     renderings: RefCell<BTreeMap<PathBuf, Vec<String>>>,
+    /// What opening took out of each file's text.
+    pub with_mark: RefCell<HashSet<PathBuf>>,
+    pub with_crlf: RefCell<HashSet<PathBuf>>,
 }
 
 impl Files {
@@ -69,8 +72,8 @@ impl Files {
                 paths.push(entry.into_path());
             }
         }
-        let (sources, claimed, renderings) = Default::default();
-        Ok(Self { root, shown: normalise(&shown), paths, by_name, sources, claimed, renderings })
+        let (sources, claimed, renderings, with_mark, with_crlf) = Default::default();
+        Ok(Self { root, shown: normalise(&shown), paths, by_name, sources, claimed, renderings, with_mark, with_crlf })
     }
 
     /// The path below the folder that the user named.
@@ -88,7 +91,10 @@ impl Files {
 
     pub fn open(&self, path: &Path) -> Result<Document, String> {
         let read = || {
-            read_limited(path).map(|text| Source::new(self.name(path), &text.replace("\r\n", "\n").replace('\r', "\n")))
+            let text = read_limited(path)?;
+            self.with_mark.borrow_mut().extend(text.starts_with('\u{feff}').then(|| path.to_owned()));
+            self.with_crlf.borrow_mut().extend(text.contains("\r\n").then(|| path.to_owned()));
+            Ok(Source::new(self.name(path), &text.replace("\r\n", "\n").replace('\r', "\n")))
         };
         let source = self.sources.borrow_mut().entry(path.to_owned()).or_insert_with(read).clone()?;
         Ok(Document::of_file(path, &source))

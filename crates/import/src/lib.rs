@@ -41,7 +41,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-pub use configuration::{Agents, Configuration, JobFile, Object, Place, Subject, Token, Unread};
+pub use configuration::{Agents, Configuration, Encoding, JobFile, Object, Place, Subject, Token, Unread};
 use understudy_scenario::Diagnostic;
 
 /// Enough for the deepest nesting that the parsers and evaluators allow, in an unoptimised build too.

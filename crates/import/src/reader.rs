@@ -10,7 +10,7 @@ use regex::bytes;
 use understudy_scenario::{Located, Position};
 
 use crate::{
-    Configuration, Listing, Subject, Unread, acl, ansible,
+    Configuration, Encoding, Listing, Subject, Unread, acl, ansible,
     document::Document,
     files::{self, Files, file_name},
     hcl::loose,
@@ -175,7 +175,11 @@ impl<'a> Reader<'a> {
             self.unread(&document.at(0), Subject::Acl, reason);
         } else if nomad::is_json_job(value) {
             nomad::read_json_job(self, document);
-        } else if !acl::read_bodies(self, document, &values) {
+        } else if acl::read_bodies(self, document, &values) {
+            if self.files.with_mark.borrow().contains(&document.path) {
+                self.misencoded(document, Encoding::JsonWithMark);
+            }
+        } else {
             match loose::parse(&marked.text) {
                 Ok(body) if acl::is_policy(&body) => acl::read_bare_policy(self, document),
                 Ok(body) => nomad::read_agent_file(self, document, &body),
@@ -229,6 +233,10 @@ impl<'a> Reader<'a> {
             format!("{thing} depends on {what}, which the files do not settle")
         };
         self.unread(at, subject, reason);
+    }
+
+    pub fn misencoded(&mut self, document: &Document, value: Encoding) {
+        self.found.misencoded.push(Located { value, at: document.at(1) });
     }
 
     pub fn assume(&mut self, at: &Position, assumption: impl Into<String>) {

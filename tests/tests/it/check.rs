@@ -302,6 +302,20 @@ fn a_wrong_path_to_save_to_is_found_first_and_a_full_disk_is_no_bad_input() {
 }
 
 #[test]
+fn a_file_that_its_own_program_would_misread_gets_a_warning_and_the_same_result() {
+    let clean = expect_edit("", "", "", 0, &[]);
+    for (file, old, new) in [
+        ("method.json", "{\n  \"JWKS", "\u{feff}{\n  \"JWKS"),
+        ("apply.sh", "\n", "\r\n"),
+        ("apply.sh", "#!", "\u{feff}#!"),
+    ] {
+        let report = expect_edit(file, old, new, 0, &[&format!("file-encoding {file}:1")]);
+        assert_eq!(report["workloads"], clean["workloads"]);
+    }
+    expect_edit("method.json", "\n", "\r\n", 0, &[]);
+}
+
+#[test]
 fn the_users_jwks_url_is_never_fetched() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     listener.set_nonblocking(true).unwrap();

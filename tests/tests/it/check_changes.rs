@@ -63,6 +63,7 @@ fn unrelated_files_that_cannot_be_read_cause_no_noise() {
         fs::write(set.join("site.conf.j2"), "server {\n  listen 80;\n}\n").unwrap();
         fs::write(set.join(".eslintrc.json"), "{ // lint\n \"rules\": {} }").unwrap();
         fs::write(set.join("greet.sh"), b"echo caf\xe9\n").unwrap();
+        fs::write(set.join("build.sh"), "\u{feff}#!/bin/sh\r\nmake\r\n").unwrap();
         fs::write(set.join("openapi.yaml"), "a: b\n".repeat(600_000)).unwrap();
     });
     ended.assert(0, &["0 errors, 0 warnings"]);

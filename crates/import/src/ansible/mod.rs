@@ -70,7 +70,7 @@ pub(crate) fn read(reader: &mut Reader, documents: &[&Document], others: &[&Docu
             reader.unread(&file.at(0), Subject::Acl, reason);
         }
     }
-    for template in others.iter().filter(|it| regex!(r"\.(j2|jinja2?)$").is_match(&file_name(&it.path))) {
+    for template in others.iter().filter(|it| is_template(&it.path)) {
         if reader.files.renderings(&template.path).is_empty() && !reader.files.is_claimed(&template.path) {
             let groups = inventory.groups.keys().map(|group| Some(group.as_str()));
             for group in groups.chain(inventory.groups.is_empty().then_some(None)) {
@@ -78,6 +78,10 @@ pub(crate) fn read(reader: &mut Reader, documents: &[&Document], others: &[&Docu
             }
         }
     }
+}
+
+pub(crate) fn is_template(path: &Path) -> bool {
+    regex!(r"\.(j2|jinja2?)$").is_match(&file_name(path))
 }
 
 fn read_variables(reader: &mut Reader, document: &Document) -> Variables {

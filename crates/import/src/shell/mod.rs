@@ -14,7 +14,7 @@ use std::collections::HashSet;
 pub(crate) use commands::define_request;
 use follow::Shell;
 
-use crate::{Subject, document::Document, files::file_name, reader::Reader};
+use crate::{Encoding, Subject, ansible, document::Document, files::file_name, reader::Reader};
 
 /// Whether the text may create or change ACL objects of Consul.
 pub(crate) fn manages_acls(text: &str) -> bool {
@@ -47,12 +47,25 @@ pub(crate) fn read(reader: &mut Reader, scripts: &[&Document], makefiles: &[&Doc
     // A script whose commands were all out of reach must not pass for one that does nothing.
     let places = reader.drafts.places().chain(reader.found.unread.iter().map(|unread| &unread.at));
     let reached: HashSet<_> = places.map(|at| at.file().to_owned()).collect();
+    for script in scripts.iter().filter(|script| reached.contains(script.at(0).file())) {
+        report_encoding(reader, script);
+    }
     let command = regex!(r"(?m)^[ \t@]*consul acl (role|auth-method|binding-rule) create");
     for script in scripts.iter().chain(makefiles).filter(|script| !reached.contains(script.at(0).file())) {
         if let Some(found) = command.find(&script.text) {
             let reason = "nothing in the files leads to this command; use --var or --from-consul";
             reader.unread(&script.at(script.line_of(found.start())), Subject::Acl, reason);
         }
+    }
+}
+
+fn report_encoding(reader: &mut Reader, script: &Document) {
+    if reader.files.with_mark.borrow().contains(&script.path) && script.text.starts_with("#!") {
+        reader.misencoded(script, Encoding::ScriptWithMark);
+    }
+    // Jinja writes line ends of its own.
+    if reader.files.with_crlf.borrow().contains(&script.path) && !ansible::is_template(&script.path) {
+        reader.misencoded(script, Encoding::ScriptWithCrlf);
     }
 }
 

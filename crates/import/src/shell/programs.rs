@@ -238,6 +238,10 @@ impl Shell<'_, '_> {
         // What is deleted before a body is sent again is Consul's bookkeeping, which is dropped anyway.
         let filter = &*regex!(r"\s*\|\s*del\([.\w, ]*\)$|^del\([.\w, ]*\)$").replace(filter, "");
         let input = self.contents(words.get(1).unwrap_or(&"-"));
+        // jq drops a byte-order mark, so Consul never sees it.
+        if let Some(file) = words.get(1).and_then(|name| self.open(name).ok()) {
+            self.reader.files.with_mark.borrow_mut().remove(&file.path);
+        }
         if unknown::whole(&input.as_str().into()).is_some() {
             return Some(input);
         }
