@@ -48,6 +48,8 @@ ids! {
     WrongAgentKind Warning,
     StaticKeys Warning,
     FileEncoding Warning,
+    UnusedVariable Warning,
+    NoJob Warning,
     NotCheckable Note,
     UpgradeChange Note,
     Assumed Note,

@@ -1,6 +1,7 @@
 //! What came to light while the files were read.
 
 use understudy_import::{Configuration, Encoding};
+use understudy_scenario::Position;
 
 use crate::{Id, finding::Findings};
 
@@ -19,5 +20,9 @@ pub(crate) fn check(configuration: &Configuration, findings: &mut Findings) {
             ),
         };
         findings.add(Id::FileEncoding.inferred(&file.at, message).fix(fix));
+    }
+    for name in &configuration.unused_variables {
+        let finding = Id::UnusedVariable.inferred(&Position::default(), format!("no file names the variable `{name}`"));
+        findings.add(finding.fix("correct its name in --var, or leave it out"));
     }
 }

@@ -129,8 +129,11 @@ impl Rehearsal<'_> {
     async fn play(&mut self, options: &Options) -> Result<(Vec<Workload>, Vec<Stage>), Stop> {
         self.load_objects().await?;
         if self.plan.configuration.jobs.is_empty() {
-            self.findings
-                .add(Id::NotCheckable.inferred(&Position::default(), "no job could be read, so no login was tried"));
+            // What is unread says why, and the folder may be the right one.
+            if !self.plan.configuration.doubts(Subject::Job) {
+                let finding = Id::NoJob.inferred(&Position::default(), "there is no job, so no login was tried");
+                self.findings.add(finding.fix("name a folder that also holds the jobs"));
+            }
             self.steps.push(Action::ExpectLoginTokens(Default::default()).into());
             return Ok(Default::default());
         }

@@ -30,6 +30,8 @@ pub struct Configuration {
     pub assumptions: Vec<Located<String>>,
     /// Files that were read, but whose own program would stumble over how they are saved.
     pub misencoded: Vec<Located<Encoding>>,
+    /// The given variables that no file names.
+    pub unused_variables: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

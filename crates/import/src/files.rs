@@ -155,6 +155,12 @@ impl Files {
         folder.ancestors().take_while(|from| from.starts_with(&self.root)).find_map(matching).unwrap_or_default()
     }
 
+    /// Whether a file that has been opened holds `word`.
+    pub fn mention(&self, word: &str) -> bool {
+        let pattern = regex::Regex::new(&format!(r"(?-u:\b){}(?-u:\b)", regex::escape(word)));
+        pattern.is_ok_and(|it| self.sources.borrow().values().flatten().any(|source| it.is_match(&source.text)))
+    }
+
     pub fn claim(&self, path: &Path) {
         self.claimed.borrow_mut().insert(path.to_owned());
     }

@@ -112,6 +112,7 @@ impl<'a> Reader<'a> {
         listing.inspect(|listing| acl::read_listing(&mut self, listing));
         acl::finish(&mut self);
         nomad::finish(&mut self);
+        self.found.unused_variables = self.variables.keys().filter(|it| !self.files.mention(it)).cloned().collect();
         self.found
     }
 

@@ -316,6 +316,14 @@ fn a_file_that_its_own_program_would_misread_gets_a_warning_and_the_same_result(
 }
 
 #[test]
+fn a_misspelt_variable_and_a_path_without_jobs_get_a_warning() {
+    let sandbox = edited("apply.sh", "'tasks-${value.nomad_namespace}'", "\"$ROLE\"");
+    let ended = sandbox.run(&["check", "set", "--var", "ROLE=tasks-default", "--var", "ROL=x"]);
+    ended.assert(0, &["warning[unused-variable]: no file names the variable `ROL`", "0 errors, 1 warning"]);
+    check_set(&sandbox, "01-bakery-shell/consul", &[]).assert(0, &["warning[no-job]"]);
+}
+
+#[test]
 fn the_users_jwks_url_is_never_fetched() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     listener.set_nonblocking(true).unwrap();
