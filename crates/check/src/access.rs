@@ -36,16 +36,25 @@ pub(crate) fn check(rehearsal: &mut Rehearsal, seen: &Seen) {
     }
     // What an assumed token cannot read says nothing about the real one.
     if seen.token != "agent" || !rehearsal.assumes_token {
-        let reads = seen.history.reads.values().filter_map(|(call, _)| read(rehearsal, seen, call));
+        let mut failed: Vec<&Call> =
+            seen.history.reads.values().map(|(call, _)| &**call).filter(|it| is_failed_read(it)).collect();
+        // A refusal stops the task, so it leads. Without a token of its own, one fix cures every read.
+        failed.sort_by_key(|call| !call.is_refused());
+        let groups = failed.chunk_by(|_, _| seen.token != "own");
+        let reads = groups.map(|calls| failed_read(rehearsal, seen, calls[0], &calls[1..]));
         findings.extend(reads.map(|finding| finding.doubted_if(is_doubted)));
     }
     findings.into_iter().for_each(|finding| rehearsal.findings.add(finding));
 }
 
-fn read(rehearsal: &Rehearsal, seen: &Seen, call: &Call) -> Option<Finding> {
-    let Purpose::Read { found } = &call.purpose else { return None };
+fn is_failed_read(call: &Call) -> bool {
+    matches!(&call.purpose, Purpose::Read { found } if call.is_refused() || found.is_empty())
+}
+
+/// What a call reads: in words, by its name in the template, and as the grant that it needs.
+fn target(call: &Call) -> (String, &str, String) {
     let (path, query) = call.path.split_once('?').unwrap_or((&call.path, ""));
-    let (what, name, grant) = match (path.strip_prefix("/v1/kv/"), path.strip_prefix("/v1/health/service/")) {
+    match (path.strip_prefix("/v1/kv/"), path.strip_prefix("/v1/health/service/")) {
         (Some(prefix), _) if query.contains("recurse") => {
             (format!("the keys under `{prefix}`"), prefix, format!("`key_prefix \"{prefix}\"` read"))
         }
@@ -54,7 +63,12 @@ fn read(rehearsal: &Rehearsal, seen: &Seen, call: &Call) -> Option<Finding> {
             (format!("service `{name}`"), name, format!("both `service \"{name}\"` read and `node_prefix \"\"` read"))
         }
         _ => ("the list of services".to_owned(), "services", "`service_prefix \"\"` read".to_owned()),
-    };
+    }
+}
+
+/// One finding for a failed read, and for the `others` that the same fix cures.
+fn failed_read(rehearsal: &Rehearsal, seen: &Seen, call: &Call, others: &[&Call]) -> Finding {
+    let (what, name, grant) = target(call);
     let at = seen.at.at_word(name);
     let (with, fix) = match seen.token {
         "none" if call.token.expose() == understudy_orchestrator::INVALID_TOKEN => (
@@ -65,27 +79,19 @@ fn read(rehearsal: &Rehearsal, seen: &Seen, call: &Call) -> Option<Finding> {
         "agent" => (" with the client's token", identity_fix(rehearsal, seen)),
         _ => ("", format!("grant {grant} in a policy of its role")),
     };
+    let others: Vec<_> = others.iter().map(|other| target(other).0).collect();
+    let also = if others.is_empty() { String::new() } else { format!("; nor does it get {}", others.join(", ")) };
     if call.is_refused() {
         let effect = if seen.history.reads.values().any(|(_, answered)| answered.is_none()) {
             "so the task does not start"
         } else {
             "so its data goes stale"
         };
-        Some(
-            Id::ReadDenied
-                .observed(&at, format!("{seen} cannot read {what}{with}, {effect}"))
-                .answer(&call.answer)
-                .fix(fix),
-        )
-    } else if found.is_empty() {
-        let finding = Id::ReadEmpty.observed(&at, format!("{seen} gets an empty list and no error for {what}{with}"));
-        Some(Finding {
-            consul: Some(format!("{} with everything filtered out", call.answer.status)),
-            ..finding.fix(fix)
-        })
-    } else {
-        None
+        let message = format!("{seen} cannot read {what}{with}, {effect}{also}");
+        return Id::ReadDenied.observed(&at, message).answer(&call.answer).fix(fix);
     }
+    let finding = Id::ReadEmpty.observed(&at, format!("{seen} gets an empty list and no error for {what}{with}{also}"));
+    Finding { consul: Some(format!("{} with everything filtered out", call.answer.status)), ..finding.fix(fix) }
 }
 
 /// How the workload comes to a token of its own.

@@ -122,3 +122,14 @@ fn a_bind_name_with_one_dollar_in_terraform_is_told_to_have_two() {
     });
     ended.assert(2, &["main.tf:1", "write `$${value.nomad_service}`", "0 errors, 0 warnings"]);
 }
+
+#[test]
+fn a_task_without_an_identity_gets_one_error_for_all_its_reads() {
+    let job = r#"job "bare" {
+        task "t" {
+            template { data = "{{ key `a` }} {{ ls `b` }} {{ service `c` }}" }
+        }
+    }"#;
+    let ended = check_after(|set| fs::write(set.join("jobs/bare.nomad"), job.replace('`', "\\\"")).unwrap());
+    ended.assert(1, &["error[read-denied]", "key `a`", "the keys under `b", "service `c`", "1 error,"]);
+}
