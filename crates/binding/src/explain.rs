@@ -92,7 +92,9 @@ impl Model {
             Presented::Jwt { token, now, jwks } => match Jwt::decode(token) {
                 Ok(jwt) => self.explain_rules(&jwt.claims).after(self.settings.check_jwt(&jwt, now, jwks)),
                 Err(reason) => {
-                    let refused = Refused::new(Refusal::MalformedJwt, reason, "send the JWT alone, with no `Bearer`");
+                    let remedy =
+                        "send the JWT alone, with no `Bearer` and no JSON around it; of a mint's answer, only `token`";
+                    let refused = Refused::new(Refusal::MalformedJwt, reason, remedy);
                     Explanation::stopped(&self.method, CheckName::Format, refused)
                 }
             },

@@ -84,6 +84,7 @@ fn a_jwt_is_checked_and_never_printed() {
         client.post(url("control", "mint")).json(&json!({ "service": "web" })).send().unwrap().json().unwrap();
     let jwt = minted["token"].as_str().unwrap();
     sandbox.write("jwks.json", client.get(url("nomad", ".well-known/jwks.json")).send().unwrap().text().unwrap());
+    sandbox.write("minted.json", minted.to_string());
     sandbox.write("token", format!("\u{feff}{jwt}\r\n"));
 
     let run = |jwt, flags: &[&str]| sandbox.run(&[&["explain", "--rules", "selectors", "--jwt", jwt], flags].concat());
@@ -92,6 +93,7 @@ fn a_jwt_is_checked_and_never_printed() {
         (run(jwt, &["--jwks", r#"{"keys": []}"#]), 1, "refused (bad-signature)"),
         (run(jwt, &["--at", "2200-01-01T00:00:00Z"]), 1, "refused (expired)"),
         (run(&format!("Bearer {jwt}"), &[]), 2, "--jwt"),
+        (run("minted.json", &[]), 1, "only `token`"),
     ];
     for (ended, code, text) in ended {
         ended.assert(code, &[text]);
