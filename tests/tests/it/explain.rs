@@ -116,3 +116,16 @@ fn rules_can_come_from_a_running_consul() {
     held.signal(Signal::TERM);
     held.end();
 }
+
+#[test]
+fn a_selector_that_consul_refuses_in_a_scenario_comes_with_our_reason() {
+    let (sandbox, selector) = (Sandbox::new(), "value.nomad_job_id == web-api");
+    let rejected = sandbox.run(&["selector", selector, "--format", "json"]).json();
+    let story = format!(
+        "include: [setup/workload-identity.yaml]
+steps:
+  - save_binding_rule: {{ AuthMethod: nomad-workloads, BindType: service, BindName: a, Selector: {selector} }}
+  - expect_login_tokens: {{ count: 0 }}"
+    );
+    sandbox.play(&story, &[]).assert(1, &["Selector is invalid", rejected["error"].as_str().unwrap()]);
+}

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use understudy_binding::{AuthMethod, BindingRule, Policy, Role};
+use understudy_binding::{AuthMethod, BindingRule, Policy, Refusal, Role, RuleError, check_rule};
 use understudy_consul::{Consul, Identified};
 use understudy_orchestrator::DEFAULT_AUTH_METHOD;
 use understudy_scenario::{
@@ -34,23 +34,30 @@ async fn id_by_name(consul: &Consul, endpoint: &str, name: &str) -> Result<Strin
     Ok(consul.get(&format!("{endpoint}/name")).named(name).send().await.json::<Identified>()?.id)
 }
 
-pub(super) async fn save_binding_rule(consul: &Consul, rule: &BindingRule) -> Result<(), Stop> {
-    let mut request = consul.put("acl/binding-rule");
-    if !rule.description.is_empty() {
-        let rules = rules_described_as(consul, &rule.description).await?;
-        if let Some(old) = rules.iter().find(|old| old.auth_method == rule.auth_method) {
-            request = request.named(&old.id);
-        }
-    }
-    Ok(request.json(rule).send().await.ok().map(drop)?)
-}
-
 async fn rules_described_as(consul: &Consul, description: &str) -> Result<Vec<Identified>, Stop> {
     let rules: Vec<Identified> = consul.get("acl/binding-rules").send().await.json()?;
     Ok(rules.into_iter().filter(|rule| rule.description == description).collect())
 }
 
 impl Session {
+    pub(super) async fn save_binding_rule(&mut self, consul: &Consul, rule: &BindingRule) -> Result<(), Stop> {
+        let mut request = consul.put("acl/binding-rule");
+        if !rule.description.is_empty() {
+            let rules = rules_described_as(consul, &rule.description).await?;
+            if let Some(old) = rules.iter().find(|old| old.auth_method == rule.auth_method) {
+                request = request.named(&old.id);
+            }
+        }
+        let answer = request.json(rule).send().await;
+        // Consul's own text lists what its grammar expected, which seldom points at the mistake.
+        if answer.is(Refusal::InvalidSelector)
+            && let Err(error @ RuleError::Selector(_)) = check_rule(&AuthMethod::default(), rule, self.release())
+        {
+            self.record.explanation = Some(self.redact(&error.to_string()));
+        }
+        Ok(answer.ok().map(drop)?)
+    }
+
     pub(super) async fn save_auth_method(&mut self, consul: &Consul, method: &Value) -> Result<(), Stop> {
         consul.save_auth_method(method).await.ok()?;
         self.empty_key_cache();

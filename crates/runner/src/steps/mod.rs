@@ -85,7 +85,7 @@ impl Session {
 
             Action::SavePolicy(policy) => acl::save_policy(consul, policy).await?,
             Action::SaveRole(role) => acl::save_role(consul, role).await?,
-            Action::SaveBindingRule(rule) => acl::save_binding_rule(consul, rule).await?,
+            Action::SaveBindingRule(rule) => self.save_binding_rule(consul, rule).await?,
             Action::SaveAuthMethod(method) => self.save_auth_method(consul, &serde_json::json!(method)).await?,
             Action::UpdateAuthMethod(update) => self.update_auth_method(consul, update).await?,
             Action::Delete(delete) => self.delete(consul, delete).await?,
