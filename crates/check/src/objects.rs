@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use semver::Version;
 use serde_json::Value;
-use understudy_binding::{AuthMethod, BindingRule, Link, Release, Role, check_rule, hazard};
+use understudy_binding::{Acl, AuthMethod, BindingRule, Link, Release, Role, check_rule, hazard};
 use understudy_consul::Answer;
 use understudy_import::{Object, Subject, unknown};
 use understudy_runner::Stop;
@@ -33,6 +33,7 @@ impl Rehearsal<'_> {
         let is_unread = |kind: &str, name: &str| {
             configuration.doubts(Subject::Acl) && !defined.contains(&format!("{kind} `{}`", name.to_lowercase()))
         };
+        let mut methods = Acl::default();
         for Located { value, at } in &configuration.objects {
             let mut object = value.clone();
             match &mut object {
@@ -60,7 +61,10 @@ impl Rehearsal<'_> {
                 Object::Rule(rule) if is_unread("auth method", &rule.auth_method) => continue,
                 Object::Rule(rule) => rule.description.clear(),
             }
-            let is_accepted = self.load(&object, at).await?;
+            let is_accepted = self.load(&object, at, &methods).await?;
+            if is_accepted && let Object::Method(method) = &object {
+                methods.methods.push(method.clone());
+            }
             let object = Located { value: object, at: at.clone() };
             self.accepted.objects.extend(is_accepted.then(|| object.clone()));
             self.intended.objects.push(object);
@@ -101,8 +105,8 @@ impl Rehearsal<'_> {
         }
     }
 
-    /// Whether Consul has the object afterwards, or would have if it were recent enough.
-    async fn load(&mut self, object: &Object, at: &Position) -> Result<bool, Stop> {
+    /// Whether Consul has the object afterwards, or would have if it were recent enough. It has `methods` already.
+    async fn load(&mut self, object: &Object, at: &Position, methods: &Acl) -> Result<bool, Stop> {
         let mut beyond = |feature: &str| {
             let message = format!(
                 "{object} is not checkable on this Consul, which lacks {feature}; the model predicts its effect"
@@ -128,8 +132,7 @@ impl Rehearsal<'_> {
                 }
                 (_, Some(stand_in)) => {
                     beyond(&format!("the bind type `{}`", rule.bind_type));
-                    let accepted = self.accepted.acl();
-                    if let Some(error) = accepted
+                    if let Some(error) = methods
                         .method(&rule.auth_method)
                         .and_then(|it| check_rule(it, &rule, Release::Current).err())
                         .filter(|it| it.is_rejection())

@@ -133,3 +133,13 @@ fn a_task_without_an_identity_gets_one_error_for_all_its_reads() {
     let ended = check_after(|set| fs::write(set.join("jobs/bare.nomad"), job.replace('`', "\\\"")).unwrap());
     ended.assert(1, &["error[read-denied]", "key `a`", "the keys under `b", "service `c`", "1 error,"]);
 }
+
+#[test]
+fn a_rule_of_a_later_bind_type_is_held_against_its_methods_mappings() {
+    replacing(
+        "consul/apply.sh",
+        "role -bind-name='tasks-${value.nomad_namespace}'",
+        "policy -bind-name '${value.typo}'",
+    )
+    .assert(1, &["error[object-refused]: Consul refuses the rule that binds policy `${value.typo}`"]);
+}
