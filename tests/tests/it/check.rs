@@ -381,3 +381,16 @@ fn the_manual_lists_every_finding_and_shows_a_real_report() {
     let (report, _releases) = printed.split_once("Judged by").unwrap();
     assert!(manual.contains(report), "{printed}");
 }
+
+#[test]
+fn the_manuals_first_folder_ends_as_it_says() {
+    let manual = fs::read_to_string(repository().join("docs/check.md")).unwrap();
+    for (service, code, text) in [("web", 0, "0 errors, 0 warnings"), ("Web", 1, "error[registration-denied]")] {
+        let sandbox = Sandbox::new();
+        for block in manual.split("# file: ").skip(1) {
+            let (name, body) = block.split_once("```").unwrap().0.split_once('\n').unwrap();
+            sandbox.write(name, body.replace("name = \"web\"", &format!("name = \"{service}\"")));
+        }
+        sandbox.run(&["check", "infra/"]).assert(code, &[text]);
+    }
+}
