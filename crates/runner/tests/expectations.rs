@@ -132,6 +132,10 @@ stories! {
   - deploy: { job: caps }
   - expect_catalog: { service: Caps, instances: 1 } # fails: got 403";
 
+    waiting_for_consul: "", "
+  - request: { method: PUT, path: /v1/agent/service/register, body: { Name: db, Check: { TTL: 500ms, Status: passing } } }
+  - { expect_catalog: { service: db, instances: 1, status: critical }, timeout: 30s }";
+
     templates: "jobs: { list: { consul: {}, tasks: { lister: { templates: ['{{ ls \"default/none\" }}'] }, quiet: {} } } }", "
   - expect_template: { task: server, shows: hell } # holds: hello
   - expect_template: { task: server, shows: goodbye } # fails: hello

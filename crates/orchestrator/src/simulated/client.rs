@@ -116,7 +116,7 @@ impl Client {
         let host = Host { agent: &self.agent, issuer: &self.issuer, configuration: &self.configuration };
         let logins = stream::iter(pick(&mut self.allocations, serials).filter(|(_, runner)| runner.view.is_live()))
             .map(async |(serial, runner)| (!runner.log_in(host).await).then_some(serial));
-        let refused: Vec<_> = logins.buffered(AT_ONCE).filter_map(async |serial| serial).collect().await;
+        let refused: Vec<_> = logins.buffered(AT_ONCE).filter_map(std::future::ready).collect().await;
         self.end(&refused, AllocationStatus::Failed);
         self.log_out(&refused).await;
     }
