@@ -18,7 +18,7 @@ const FIELDS: &str = "AuthMethod BindName BindNamespace BindType BindVars Config
     ServiceIdentities ServiceName TokenLocality Type";
 
 /// Fields that have no bearing on which bindings a login gets.
-const DROPPED: &str = "Partition TemplatedPolicies TokenNameFormat";
+const DROPPED: &str = "Partition TemplatedPolicies";
 
 impl AuthMethod {
     /// Reads a body of Consul's API: keys in any case, with nulls and bookkeeping fields dropped.

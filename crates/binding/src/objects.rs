@@ -4,6 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::pasted::{allow_bookkeeping, list_or_null};
+
 /// The accessor of the token that Consul uses for a request without one.
 pub const ANONYMOUS_ACCESSOR: &str = "00000000-0000-0000-0000-000000000002";
 
@@ -19,7 +21,7 @@ pub struct Acl {
 /// Tells Consul whose JWTs to trust and which of their claims the binding rules can see.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase", deny_unknown_fields, remote = "Self")]
-#[schemars(!remote)]
+#[schemars(!remote, transform = allow_bookkeeping)]
 pub struct AuthMethod {
     /// The name that logins and binding rules refer to. Consul ignores its case.
     pub name: String,
@@ -42,7 +44,7 @@ pub struct AuthMethod {
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub config: Map<String, Value>,
     /// Consul Enterprise only: the first rule that matches chooses the token's namespace.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, deserialize_with = "list_or_null", skip_serializing_if = "Vec::is_empty")]
     pub namespace_rules: Vec<NamespaceRule>,
 }
 
@@ -61,7 +63,7 @@ pub struct NamespaceRule {
 /// Grants an identity, a role or a policy to the logins that its selector matches.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase", deny_unknown_fields, remote = "Self")]
-#[schemars(!remote)]
+#[schemars(!remote, transform = allow_bookkeeping)]
 pub struct BindingRule {
     /// Free text.
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -95,7 +97,7 @@ pub struct BindVars {
 /// A named set of access rules.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase", deny_unknown_fields, remote = "Self")]
-#[schemars(!remote)]
+#[schemars(!remote, transform = allow_bookkeeping)]
 pub struct Policy {
     /// The name that roles and tokens refer to.
     pub name: String,
@@ -106,14 +108,14 @@ pub struct Policy {
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub rules: String,
     /// The datacenters where the policy applies. All unless given.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, deserialize_with = "list_or_null", skip_serializing_if = "Vec::is_empty")]
     pub datacenters: Vec<String>,
 }
 
 /// A reference to a policy or a role.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase", deny_unknown_fields, remote = "Self")]
-#[schemars(!remote)]
+#[schemars(!remote, transform = allow_bookkeeping)]
 pub struct Link {
     /// The name of the policy or role.
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -127,7 +129,7 @@ pub struct ServiceIdentity {
     /// The name of the service.
     pub service_name: String,
     /// The datacenters where the identity applies. All unless given.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, deserialize_with = "list_or_null", skip_serializing_if = "Vec::is_empty")]
     pub datacenters: Vec<String>,
 }
 
@@ -145,7 +147,7 @@ pub struct NodeIdentity {
 /// A named set of policies and identities.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase", deny_unknown_fields, remote = "Self")]
-#[schemars(!remote)]
+#[schemars(!remote, transform = allow_bookkeeping)]
 pub struct Role {
     /// The name that binding rules and tokens refer to. Consul ignores its case.
     pub name: String,
@@ -153,13 +155,13 @@ pub struct Role {
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub description: String,
     /// The policies that the role grants.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, deserialize_with = "list_or_null", skip_serializing_if = "Vec::is_empty")]
     pub policies: Vec<Link>,
     /// The service identities that the role grants.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, deserialize_with = "list_or_null", skip_serializing_if = "Vec::is_empty")]
     pub service_identities: Vec<ServiceIdentity>,
     /// The node identities that the role grants.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, deserialize_with = "list_or_null", skip_serializing_if = "Vec::is_empty")]
     pub node_identities: Vec<NodeIdentity>,
     /// Consul Enterprise only: the namespace that holds the role.
     #[serde(default, skip_serializing_if = "String::is_empty")]

@@ -10,7 +10,17 @@ use serde::{
 use crate::{AuthMethod, BindingRule, Link, Policy, Role};
 
 /// What Consul adds to an object that it stores.
-pub(crate) const BOOKKEEPING: [&str; 4] = ["ID", "Hash", "CreateIndex", "ModifyIndex"];
+pub(crate) const BOOKKEEPING: [&str; 5] = ["ID", "Hash", "CreateIndex", "ModifyIndex", "TokenNameFormat"];
+
+pub(crate) fn allow_bookkeeping(schema: &mut schemars::Schema) {
+    schema
+        .insert("patternProperties".to_owned(), serde_json::json!({ format!("^({})$", BOOKKEEPING.join("|")): true }));
+}
+
+/// Go prints an empty list as `null`.
+pub(crate) fn list_or_null<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result<Vec<T>, D::Error> {
+    Option::deserialize(from).map(Option::unwrap_or_default)
+}
 
 struct WithoutBookkeeping<A>(A);
 

@@ -159,6 +159,12 @@ fn check_members(action: &Action, at: &Position) -> Checked {
             require(deploy.job.is_some(), at, "`spec` belongs to one job", "add `job`")?;
             check_job(spec, &mut 0, at)
         }),
+        Action::SaveRole(role) => require(
+            role.policies.iter().all(|policy| !policy.name.is_empty()),
+            at,
+            "ids differ from run to run",
+            "give each policy by its `Name`",
+        ),
         Action::ConfigureServers(servers) => fixed(servers.count.is_some()).and(check_servers(servers, at)),
         Action::ConfigureClients(clients) => fixed(clients.count.is_some() || clients.consul_agent.is_some()),
         Action::Advance(advance) => {

@@ -29,6 +29,7 @@ fn a_slip_in_a_step_gets_a_suggestion() {
         ("advance: { by: -1h }", "time only moves forward"),
         ("advance: 30h", "advance: { by: 1h }"),
         ("{ deploy: , job: web }", "indent it further"),
+        ("save_role: { Name: a, Policies: [{ ID: 1f }] }", "by its `Name`"),
         ("save_role: { Name: a, Polices: [] }", "did you mean `Policies`"),
         ("advance: {}", "exactly one of `by` and `until`"),
         ("{ stop: {}, restart_clients: {} }", "each need their own"),
@@ -72,7 +73,7 @@ fn a_slip_in_the_set_up_names_its_line() {
 fn objects_can_be_pasted_as_consul_printed_them() {
     let file = |kept: &str| {
         let sections = format!(
-            r#"policies: [{{ {kept} "Name": "p" }}]
+            r#"policies: [{{ {kept} "Name": "p", "Datacenters": null }}]
 roles: [{{ {kept} "Name": "r", "Policies": [{{ {kept} "Name": "p" }}] }}]
 auth_methods: [{{ {kept} "Name": "m" }}]
 binding_rules: [{{ {kept} "AuthMethod": "m" }}]"#
