@@ -24,7 +24,7 @@ pub(crate) fn parse_stream(text: &str) -> Result<Vec<Value>> {
 
 /// Whether the text was too large for us, and not wrong.
 pub(crate) fn is_limit(error: &Error) -> bool {
-    error.line() == 0
+    error.line() == 0 || error.to_string().starts_with("recursion limit")
 }
 
 fn limit_objects(value: Value) -> Result<Value> {

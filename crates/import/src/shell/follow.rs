@@ -203,6 +203,7 @@ impl<'a, 'b> Shell<'a, 'b> {
             Action::Chain(links) => {
                 links.iter().fold(Output { text: String::new(), status: Some(true) }, |before, (runs_on, link)| {
                     let after = match before.status {
+                        _ if self.leaving.is_some() => return before,
                         Some(status) if status != *runs_on => return before,
                         Some(_) => self.command(link),
                         // What `|| echo fallback` prints is no part of the expected output.

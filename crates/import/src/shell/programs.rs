@@ -9,7 +9,7 @@ use super::{
     expand,
     follow::{Leaving, Output, Shell},
 };
-use crate::{document::Document, files::file_name, hcl::loose, unknown, values};
+use crate::{Subject, document::Document, files::file_name, hcl::loose, unknown, values};
 
 pub(super) fn unescape(text: &str) -> String {
     text.replace("\\n", "\n").replace("\\t", "\t").replace("\\\"", "\"")
@@ -56,7 +56,11 @@ impl Shell<'_, '_> {
             ("true" | ":" | "false", _) => return status(Some(name != "false")),
             ("[" | "[[" | "test", _) => return status(self.test(arguments)),
             ("read", names) => return status(self.read(arguments, names)),
-            ("continue" | "break" | "return", _) => {
+            ("continue" | "break" | "return", count) => {
+                if name != "return" && count.first().is_some_and(|count| *count != "1") {
+                    let reason = format!("`{name}` with a count is followed as if it left one loop");
+                    self.reader.unread(&self.at, Subject::Acl, reason);
+                }
                 self.leaving = Some(match name.as_str() {
                     "continue" => Leaving::Round,
                     "break" => Leaving::Loop,

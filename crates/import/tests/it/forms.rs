@@ -90,6 +90,8 @@ fn break_and_return_leave_a_loop_if_they_are_sure_to_be_reached() {
     script("while read n; do r=$n; break; done <<EOF\na\nb\nEOF\nrole $r", "role a ");
     script("f() { for n in a b; do r=$n; return; done; r=after; }; f; role $r", "role a ");
     script("for n in a b; do ping x && break; r=$n; done; role $r", "role b ");
+    script("r=before; f() { [ -z '' ] && return 0 || ping x; r=after; }; f; role $r", "role before ");
+    script("for a in 1 2; do for b in x; do break 2; done; done", "unread: `break` with a count");
     for unsure in ["while ping x; do return; done", "for n in $(hosts); do return; done"] {
         script(&format!("f() {{ {unsure}; role after; }}; f"), "role after ");
     }
