@@ -1,6 +1,6 @@
 //! Small inputs that a flag gives directly, as a file, or as `-` for standard input.
 
-use std::io;
+use std::{io, path::Path};
 
 use serde_json::{Value, error::Category};
 
@@ -30,8 +30,7 @@ pub fn object(flag: &str, argument: &str) -> Result<Value, Exit> {
     })
 }
 
-/// Text is not repeated, nor what may be a JWT that was meant as text.
+/// Anything but the path of a file may be a secret that was meant as text.
 fn named(flag: &str, argument: &str) -> String {
-    let is_path = !argument.contains("eyJ") && !argument.contains('{');
-    if is_path { format!("{flag} {argument}") } else { flag.to_owned() }
+    if Path::new(argument).exists() { format!("{flag} {argument}") } else { flag.to_owned() }
 }

@@ -78,15 +78,22 @@ fn new_does_not_hide_a_built_in_scenario() {
 }
 
 #[test]
+fn a_secret_given_in_place_of_a_file_is_not_repeated() {
+    let ended = Sandbox::new().run(&["explain", "--rules", "selectors", "--jwt", "hvs.secret"]);
+    assert!(!ended.assert(2, &["cannot read --jwt"]).stderr.contains("hvs"));
+}
+
+#[test]
 fn input_past_a_limit_is_refused_by_name_within_a_gibibyte() {
     let sandbox = Sandbox::new();
     File::create(sandbox.write("huge é.json", "")).unwrap().set_len(200 << 20).unwrap();
-    sandbox.write("dense é.json", format!(r#"{{"a": [{}0]}}"#, r#"{"a":1},"#.repeat(1_000_000)));
-    sandbox.write("deep é.json", format!(r#"{{"a": {}"#, "[".repeat(100_000)));
-    for (file, cause) in [("huge é.json", "limit"), ("dense é.json", "limit"), ("deep é.json", "error")] {
+    sandbox.write("dense é.json", format!(r#"{{"keys": [{}0]}}"#, r#"{"a":1},"#.repeat(1_000_000)));
+    sandbox.write("deep é.json", format!(r#"{{"keys": {}"#, "[".repeat(100_000)));
+    for (file, cause) in [("huge é.json", "limit"), ("dense é.json", "limit"), ("deep é.json", "limit")] {
         for args in [
             &["lint", file][..],
             &["selector", "value is empty", "--claims", file],
+            &["check", file],
             &["exec", "--cred-file", file, "--", "true"],
             &["jwks-sync", "--once", "--nomad", "http://127.0.0.1:1", "--write", file],
         ] {

@@ -101,5 +101,6 @@ fn the_bodies_in_the_manual_are_played() {
     let nomad = Nomad::serve(&sandbox, &[]);
     nomad.jwks();
     let rows = page.lines().filter(|line| line.starts_with("| `")).map(|row| row.split('`').collect::<Vec<_>>());
-    assert!(rows.map(|row| nomad.play(row[1], serde_json::from_str(row[3]).unwrap())).count() > 6);
+    let answers: Vec<_> = rows.map(|row| nomad.play(row[1], serde_json::from_str(row[3]).unwrap())).collect();
+    assert!(answers.len() > 6);
 }

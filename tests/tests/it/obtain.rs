@@ -61,6 +61,9 @@ fn what_the_harness_lacks_exits_3_with_the_remedy() {
     sandbox
         .run(&["run", "migration", "--consul", "/absent/consul"])
         .assert(3, &["/absent/consul", "UNDERSTUDY_CONSUL"]);
+    let set = crate::program::repository().join("crates/import/tests/sets/01-bakery-shell");
+    sandbox.run(&["check", set.to_str().unwrap(), "--save", "saved.yaml", "--consul", "/absent/consul"]).assert(3, &[]);
+    assert!(!sandbox.home.path().join("saved.yaml").exists());
     sandbox.run(&["run", "migration", "--consul", "/bin/true"]).assert(3, &["this is not Consul"]);
     Ended::of(sandbox.command(&["run", "migration"]).env("TMPDIR", &file)).assert(3, &["scratch folder", "TMPDIR"]);
     let mut uncached = sandbox.command(&["run", "migration", "--consul", "1.21.5"]);

@@ -97,8 +97,12 @@ fn prepare_to_save(file: &Path) -> Result<(), Exit> {
         let message = format!("{} exists and is no saved rehearsal; give --save another name", file.display());
         return Err(Exit::bad_input(message));
     }
-    let opened = File::options().append(true).create(true).open(file);
-    opened.map(drop).map_err(|error| Exit::bad_input(cannot_write(file, &error)))
+    // A rehearsal that fails leaves no empty file.
+    let tried = match File::create_new(file) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => File::options().append(true).open(file).map(drop),
+        created => created.and_then(|_| fs::remove_file(file)),
+    };
+    tried.map_err(|error| Exit::bad_input(cannot_write(file, &error)))
 }
 
 fn save(file: &Path, scenario: &str) -> Result<(), Exit> {
