@@ -11,7 +11,7 @@ use_installed() (
   mkdir "$1/empty" && cd "$1/empty"
   export XDG_CACHE_HOME="$1/cache"
   "$1/bin/understudy" run migration hcp-azure
-  cp -r "$work/checkout/crates/import/tests/sets/02-ferry-terraform" infra
+  cp -r "$work/checkout/crates/import/tests/sets/01-bakery-shell" infra
   "$1/bin/understudy" check infra
 )
 

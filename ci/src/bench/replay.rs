@@ -64,7 +64,11 @@ impl Recording {
             let mut steps = Vec::new();
             for step in &scenario.steps {
                 session.play(step).await?;
-                steps.push(take_heard(&session));
+                let heard = take_heard(&session);
+                // A call of no agent holds up all of them, which would raise the floor.
+                let unmatched = session.recent_calls().len() - heard.iter().filter(|it| it.agent.is_some()).count();
+                ensure!(step.action.is_expectation() || unmatched == 0, "{unmatched} calls of Nomad were not heard");
+                steps.push(heard);
             }
             session.audit().await?;
             cluster.shut_down().await?;
