@@ -17,7 +17,7 @@ fn nest(open: &str, inside: &str, close: &str, depth: usize) -> String {
 
 #[test]
 fn ten_thousand_terms_are_accepted() {
-    for term in ["value.a == y or ", "value.a != y and ", "value.a matches `^y.` or ", "not "] {
+    for term in ["value.a == y or ", "value.a != y and ", "value.a matches `^y.` or ", "not ", "(value.a == y) or "] {
         assert_eq!(exercise(term.repeat(10_000) + "value.a == x"), Ok(true), "{term}");
     }
 }
@@ -58,6 +58,12 @@ fn sizes_past_the_limits_are_unsupported_rather_than_rejected() {
     ] {
         assert_eq!(exercise(text), Err(ErrorKind::Unsupported));
     }
+}
+
+#[test]
+fn folding_the_case_of_wide_classes_counts_against_the_memory_limit() {
+    let selector = |classes| format!("value.a matches `(?i){}`", r"[\x{20000}-\x{10ffff}]".repeat(classes));
+    assert_eq!([100, 400].map(selector).map(exercise), [Ok(false), Err(ErrorKind::Unsupported)]);
 }
 
 #[test]

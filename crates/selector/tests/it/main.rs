@@ -1,7 +1,11 @@
+mod errors;
 mod evaluation;
+mod later;
 mod limits;
+mod literals;
 mod patterns;
 mod properties;
+mod tree;
 
 use serde_json::Value;
 use understudy_selector::{Dialect, ErrorKind, Selector};
