@@ -1,31 +1,30 @@
-use aws_lc_rs::{
-    rsa::KeySize,
-    signature::{self, EcdsaKeyPair, KeyPair, RsaKeyPair},
-};
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD as BASE64};
 use jiff::Timestamp;
-use rcgen::PublicKeyData;
 use serde_json::{Value, json};
 use understudy_binding::{
-    Explanation, Presented,
+    Explanation, Outcome, Presented,
     Refusal::{self, *},
-    Release, Status, explain,
+    Release, explain, unverified_claims, unverified_key_id,
 };
 
-const NOW: i64 = 1_800_000_000;
+pub(crate) const NOW: i64 = 1_800_000_000;
 
-fn token(header: Value, claims: &Value, sign: impl Fn(&[u8]) -> Vec<u8>) -> String {
+pub(crate) fn token(header: Value, claims: &Value, sign: impl Fn(&[u8]) -> Vec<u8>) -> String {
     let signed = [&header, claims].map(|part| BASE64.encode(part.to_string())).join(".");
     format!("{signed}.{}", BASE64.encode(sign(signed.as_bytes())))
 }
 
-fn login(config: &Value, token: &str, jwks: Option<&Value>) -> Explanation {
+pub(crate) fn login(config: &Value, token: &str, jwks: Option<&Value>) -> Explanation {
     let acl = crate::acl(config.clone(), vec![crate::rule("", "service", "s")]);
     explain(&acl, "m", &Presented::Jwt { token, now: Timestamp::from_second(NOW).unwrap(), jwks }, Release::V1_8)
 }
 
+fn unsigned(claims: &Value) -> String {
+    token(json!({ "alg": "RS256" }), claims, |_| Vec::new())
+}
+
 fn refusal(config: &Value, claims: &Value) -> Option<Refusal> {
-    login(config, &token(json!({ "alg": "RS256" }), claims, |_| Vec::new()), None).outcome.refusal()
+    login(config, &unsigned(claims), None).outcome.refusal()
 }
 
 #[test]
@@ -48,6 +47,7 @@ fn claims_are_checked_in_consuls_order_with_its_leeways() {
         (&bound, json!({ "iss": "x" }), Some(NoTimeClaim)),
         (&bound, json!({ "iat": 1, "iss": "x" }), Some(WrongIssuer)),
         (&bound, json!({ "iat": NOW, "iss": "i" }), Some(WrongAudience)),
+        (&bound, json!({ "iat": NOW, "iss": "i", "aud": "b" }), Some(WrongAudience)),
         (&bound, json!({ "iat": NOW, "iss": "i", "aud": ["b", "a"] }), None),
         (&discovery, json!({ "iss": "i", "exp": NOW - 1 }), Some(Expired)),
         (&discovery, json!({ "iss": "i", "exp": NOW + 999 }), Some(UnsupportedAlgorithm)),
@@ -58,49 +58,57 @@ fn claims_are_checked_in_consuls_order_with_its_leeways() {
 }
 
 #[test]
-fn a_key_set_is_searched_by_key_id() {
-    let key = RsaKeyPair::generate(KeySize::Rsa2048).unwrap();
-    let sign = |message: &[u8]| {
-        let mut signature = vec![0; key.public_modulus_len()];
-        key.sign(&signature::RSA_PKCS1_SHA256, &aws_lc_rs::rand::SystemRandom::new(), message, &mut signature).unwrap();
-        signature
-    };
-    let modulus = BASE64.encode(key.public_key().modulus().big_endian_without_leading_zero());
-    let jwk = json!({ "kty": "RSA", "kid": "k", "n": modulus, "e": "AQAB" });
-    for (header, keys, expected) in [
-        (json!({ "alg": "RS256", "kid": "k" }), json!([jwk]), None),
-        (json!({ "alg": "RS256" }), json!([jwk]), None),
-        (json!({ "alg": "RS256", "kid": "other" }), json!([jwk]), Some(BadSignature)),
-        (json!({ "alg": "RS512" }), json!([jwk]), Some(BadSignature)),
-        (json!({ "alg": "none" }), json!([jwk]), Some(BadSignature)),
-        (json!({ "alg": "RS256" }), json!([jwk, { "kty": "new" }]), Some(KeysUnavailable)),
+fn times_are_judged_to_the_second() {
+    let (plain, discovery) = (json!({}), json!({ "OIDCDiscoveryURL": "i" }));
+    let leeways = json!({ "ExpirationLeeway": 10e9, "NotBeforeLeeway": 20e9, "ClockSkewLeeway": 0 });
+    for (config, claims, expected) in [
+        (&plain, json!({ "nbf": NOW + 60, "iat": NOW + 60 }), None),
+        (&plain, json!({ "nbf": NOW + 61, "iat": NOW }), Some(NotYetValid)),
+        (&plain, json!({ "exp": NOW + 210 }), None),
+        (&plain, json!({ "nbf": NOW + 61, "exp": NOW - 61 }), Some(NotYetValid)),
+        (&leeways, json!({ "iat": NOW - 70 }), None),
+        (&leeways, json!({ "iat": NOW - 71 }), Some(Expired)),
+        (&leeways, json!({ "exp": NOW + 80 }), None),
+        (&leeways, json!({ "exp": NOW + 81 }), Some(NotYetValid)),
+        (&discovery, json!({ "iss": "i", "exp": NOW, "nbf": NOW + 60 }), None),
+        (&discovery, json!({ "iss": "i", "exp": NOW, "nbf": NOW + 61 }), Some(NotYetValid)),
+        (&discovery, json!({ "iss": "i", "exp": NOW - 1, "nbf": NOW + 61 }), Some(Expired)),
+        (&discovery, json!({ "iss": "i", "iat": NOW }), Some(Expired)),
     ] {
-        let token = token(header.clone(), &json!({ "iat": NOW }), sign);
-        let explanation = login(&json!({}), &token, Some(&json!({ "keys": keys })));
-        assert_eq!(explanation.outcome.refusal(), expected, "{header}");
-        assert_ne!(explanation.checks[0].status, Status::NotChecked);
-        let shown = format!("{explanation} {explanation:?} {}", json!(explanation));
-        assert!(token.split('.').all(|part| !shown.contains(part)));
+        assert_eq!(refusal(config, &claims), expected, "{config} {claims}");
+    }
+}
+
+/// As `encoding/json` fills the structs of go-jose and, with discovery, of go-oidc, which has no `jti`.
+#[test]
+fn standard_claims_must_have_their_types_or_be_null() {
+    let (plain, discovery) = (json!({}), json!({ "OIDCDiscoveryURL": "i" }));
+    for (config, claims, expected) in [
+        (&plain, json!({ "iat": NOW, "sub": null, "jti": null, "exp": null }), None),
+        (&plain, json!({ "iat": NOW, "sub": "s", "jti": "j" }), None),
+        (&plain, json!({ "iat": NOW, "jti": 1 }), Some(BadClaim)),
+        (&plain, json!({ "iat": NOW, "exp": NOW.to_string() }), Some(BadClaim)),
+        (&plain, json!({ "iat": NOW, "aud": [1] }), Some(BadClaim)),
+        (&plain, json!([]), Some(BadClaim)),
+        (&plain, json!(null), Some(NoTimeClaim)),
+        (&discovery, json!({ "iss": "i", "exp": NOW.to_string(), "jti": 1 }), None),
+        (&json!({ "JWTValidationPubKeys": ["unreadable"] }), json!({ "iat": NOW, "sub": 1 }), Some(BadSignature)),
+    ] {
+        assert_eq!(refusal(config, &claims), expected, "{config} {claims}");
     }
 }
 
 #[test]
-fn a_static_key_may_be_a_public_key_or_a_certificate() {
-    let [ours, theirs] = [(); 2].map(|()| rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap());
-    let certificate = |key| rcgen::CertificateParams::default().self_signed(key).unwrap().pem();
-    let der = ours.serialize_der();
-    let key = EcdsaKeyPair::from_pkcs8(&signature::ECDSA_P256_SHA256_FIXED_SIGNING, &der).unwrap();
-    let sign = |message: &[u8]| key.sign(&aws_lc_rs::rand::SystemRandom::new(), message).unwrap().as_ref().to_vec();
-    let token = token(json!({ "alg": "ES256" }), &json!({ "iat": NOW }), sign) + "\n";
-    let spki = base64::engine::general_purpose::STANDARD.encode(ours.subject_public_key_info());
-    for (pem, expected) in [
-        (format!("-----BEGIN PUBLIC KEY-----\n{spki}\n-----END PUBLIC KEY-----"), Status::Passed),
-        (certificate(&ours), Status::Passed),
-        (certificate(&theirs), Status::Failed),
-        ("unreadable".to_owned(), Status::NotChecked),
-    ] {
-        assert_eq!(login(&json!({ "JWTValidationPubKeys": [pem] }), &token, None).checks[0].status, expected, "{pem}");
-    }
+fn a_token_can_be_read_without_its_key() {
+    let token = token(json!({ "kid": "k" }), &json!({ "a": 1 }), |_| Vec::new());
+    assert_eq!((unverified_key_id(&token), unverified_claims(&token)), (Some("k".into()), Some(json!({ "a": 1 }))));
+    assert_eq!((unverified_key_id("a.b"), unverified_claims("a.b")), (None, None));
+}
+
+#[test]
+fn a_token_past_the_size_limit_leaves_the_outcome_open() {
+    let is_open = |length| matches!(login(&json!({}), &"a".repeat(length), None).outcome, Outcome::Unknown(_));
+    assert_eq!([1 << 20, (1 << 20) + 1].map(is_open), [false, true]);
 }
 
 #[test]

@@ -1,11 +1,12 @@
 use serde_json::{Value, json};
 use understudy_binding::{
-    Acl, BindVars, BindingRule, Explanation, NamespaceRule, Outcome, Policy, Presented, Refusal, Release, Role, explain,
+    Acl, BindVars, BindingRule, Explanation, Model, NamespaceRule, Outcome, Policy, Presented, Refusal, Release, Role,
+    Verdict, explain,
 };
 
 use crate::rule;
 
-fn acl(rules: Vec<BindingRule>) -> Acl {
+pub(crate) fn acl(rules: Vec<BindingRule>) -> Acl {
     let mappings = json!({ "nomad_service": "service", "nomad_namespace": "ns", "consul_namespace": "consul" });
     let roles = vec![Role { name: "Tasks-Prod".into(), ..Role::default() }];
     Acl { roles, ..crate::acl(json!({ "ClaimMappings": mappings }), rules) }
@@ -18,7 +19,7 @@ fn standard() -> Acl {
     ])
 }
 
-fn login(acl: &Acl, claims: Value) -> Explanation {
+pub(crate) fn login(acl: &Acl, claims: Value) -> Explanation {
     explain(acl, "M", &Presented::Claims(&claims), Release::V1_8)
 }
 
@@ -51,27 +52,41 @@ fn a_rule_beyond_the_model_leaves_the_outcome_open() {
 }
 
 #[test]
-fn an_explanation_reads_as_text() {
-    let acl = acl(vec![
-        rule("value.ns == prod", "service", "web"),
-        rule(r#"value.servce matches "^db$""#, "role", "db-${value.ns}"),
-    ]);
-    let expected = r#"login to "m": refused (no-binding): the rules that match name only roles or policies that do not exist: db-dev
-  remedy: create one of them, or correct the bind name
-  signature not-checked: no JWT was given
-  issuer not-checked: no `iss` was given
-  times not-checked: no JWT was given
-  audience not-checked: no `aud` was given
-  rule 1 (service web): no-match
-    selector: value.ns == prod
-    false: value.ns == prod (saw "dev")
-  rule 2 (role db-${value.ns}): match, computes "db-dev"
-    selector: value.servce matches "^db$"
-    true: value.servce matches "^db$" (the name is absent)
-    note: it matches only because a claim is absent; to require one, add `"NAME" in value and`
-    note: "servce" is absent from every login; map a claim to it in ClaimMappings
-    note: there is no role "db-dev", so it is skipped; create it"#;
-    assert_eq!(login(&acl, json!({ "nomad_namespace": "dev" })).to_string(), expected);
+fn a_rule_that_consul_would_not_store_plays_no_part() {
+    let mut acl = acl(vec![rule("", "node", "n"), rule("(", "service", "s")]);
+    let judge = |acl: &Acl| Model::new(acl, "m", Release::V1_8).unwrap().judge(&json!({}));
+    assert_eq!(judge(&acl).outcome.grant().map(ToString::to_string).as_deref(), Some("node identity n"));
+    acl.rules.push(rule("", "service", "${1+2}"));
+    assert_eq!(judge(&acl).verdicts, [Verdict::Match, Verdict::Rejected, Verdict::Unsupported]);
+}
+
+#[test]
+fn a_method_that_consul_would_not_store_leaves_the_outcome_open() {
+    for (config, reason) in [
+        (json!({ "ClaimMappings": { "a": "x", "b": "x" } }), r#"two claims are mapped to "x", which Consul refuses"#),
+        (json!({ "ClockSkewLeeway": "5s" }), "ClockSkewLeeway must be a number of nanoseconds"),
+        (json!({ "jwks_url": "u" }), "the setting `jwks_url`; its names have no underscores"),
+    ] {
+        let outcome = login(&crate::acl(config, Vec::new()), json!({})).outcome;
+        assert!(matches!(&outcome, Outcome::Unknown(text) if text.ends_with(reason)), "{outcome}");
+    }
+}
+
+#[test]
+fn claims_that_are_no_object_leave_the_outcome_open() {
+    assert!(matches!(login(&standard(), json!([])).outcome, Outcome::Unknown(_)));
+}
+
+#[test]
+fn numbers_pass_through_a_float_and_are_cut_towards_zero() {
+    for (number, expected) in [
+        (json!(-1.9), "-1"),
+        (json!((1_u64 << 53) + 1), "9007199254740992"),
+        (json!(1_u64 << 63), "-9223372036854775808"),
+        (json!(1e30), "-9223372036854775808"),
+    ] {
+        assert_eq!(login(&standard(), json!({ "nomad_namespace": number })).mapped["value"]["ns"], expected);
+    }
 }
 
 #[test]
@@ -96,5 +111,6 @@ fn the_first_matching_namespace_rule_decides_where_roles_are_looked_up() {
     acl.roles[0].namespace = "team".into();
     let explanation = login(&acl, task);
     assert_eq!(explanation.outcome.to_string(), "granted role Tasks-Prod; in namespace team");
+    assert_eq!(Vec::from_iter(explanation.namespace_rules.iter().map(|rule| rule.name.as_deref())), [Some("team")]);
     assert!(explanation.predicted.contains("NamespaceRules"));
 }

@@ -1,8 +1,10 @@
+mod explanations;
 mod jwt;
 mod logins;
 mod objects;
 mod recorded;
 mod rules;
+mod signatures;
 
 use serde_json::{Value, json};
 use understudy_binding::{Acl, AuthMethod, BindingRule};

@@ -1,5 +1,5 @@
 use serde_json::json;
-use understudy_binding::{Hazard, Release, check_rule, hazard};
+use understudy_binding::{BindVars, BindingRule, Hazard, Release, check_rule, hazard};
 
 use crate::{method, rule};
 
@@ -25,6 +25,45 @@ fn rules_are_accepted_or_refused_as_consul_does_when_they_are_written() {
 }
 
 #[test]
+fn a_bind_name_that_is_not_valid_is_told_from_one_beyond_the_model() {
+    let method = method(json!({ "ClaimMappings": { "a": "a", "b": "b.*" } }));
+    let nested = |open: &str, close: &str, depth| ["${", &open.repeat(depth), "7", &close.repeat(depth), "}"].concat();
+    for (name, expected) in [
+        ("${value.b.*}", Ok(())),
+        (&nested("(", ")", 31), Ok(())),
+        (&nested("(", ")", 32), Err(false)),
+        (&nested("\"${", "}\"", 32), Err(false)),
+        ("${value.a*2}", Err(false)),
+        ("${-1}", Err(false)),
+        ("${07}", Err(false)),
+        ("${1.5}", Err(false)),
+        ("${word}", Err(true)),
+        (r#"${"a}"#, Err(true)),
+        (r#"a"b"#, Err(true)),
+        ("a$", Err(true)),
+    ] {
+        let checked = check_rule(&method, &rule("", "service", name), Release::V1_8);
+        assert_eq!(checked.map_err(|error| error.is_rejection()), expected, "{name}");
+    }
+}
+
+#[test]
+fn only_the_templates_that_take_a_name_need_bind_vars() {
+    for (bind_type, name, variable, expected) in [
+        ("templated-policy", "builtin/dns", None, Ok(())),
+        ("templated-policy", "builtin/node", Some("n"), Ok(())),
+        ("templated-policy", "builtin/newer", Some("n"), Err(false)),
+        ("templated-policy", "mine", Some("n"), Err(true)),
+        ("service", "s", Some("n"), Err(true)),
+    ] {
+        let bind_vars = variable.map(|name| BindVars { name: name.into() });
+        let rule = BindingRule { bind_vars, ..rule("", bind_type, name) };
+        let checked = check_rule(&method(json!({})), &rule, Release::Current);
+        assert_eq!(checked.map_err(|error| error.is_rejection()), expected, "{name}");
+    }
+}
+
+#[test]
 fn arithmetic_is_a_hazard_wherever_it_hides() {
     for name in ["a${1/0}", "${value.a % 0}", r#"${"${1/0}"}"#, "${f(1/0)}", "${x}${1/0}", "${1+2}"] {
         assert_eq!(hazard(&rule("", "service", name)), Some(Hazard::Arithmetic), "{name}");
@@ -41,5 +80,7 @@ fn deep_parentheses_are_a_hazard_and_sooner_when_unclosed() {
         [false, true, false, true, true]
     );
     assert!(!is_slow("value.a == `((((((((((`".to_owned()));
+    assert!(is_slow(format!("value.a == `b` or {}", nested(8, 8))));
+    assert!(!is_slow("(a in value) or ".repeat(20) + "a in value"));
     assert!(!is_slow("value.a == b or ".repeat(10_000) + "a in value"));
 }
