@@ -84,6 +84,87 @@ fn release_1_7_neither_prepublishes_nor_protects_nor_finishes_rekeying() {
 }
 
 #[test]
+fn the_active_key_is_never_removed_and_one_in_use_only_by_force() {
+    let mut keyring = keyring("1.9.7", FAST);
+    let old = keyring.hold();
+    keyring.rotate(Rotation::Now);
+    let active = keyring.hold();
+    for (name, unforced, forced) in [
+        (active, KeyringError::Active, Err(KeyringError::Active)),
+        (old, KeyringError::InUse, Ok(())),
+        (KeyName(9), KeyringError::NotFound, Err(KeyringError::NotFound)),
+    ] {
+        assert_eq!((keyring.remove(name), keyring.force_remove(name)), (Err(unforced), forced), "{name}");
+    }
+}
+
+#[test]
+fn each_change_takes_the_next_raft_index() {
+    let mut keyring = keyring("1.9.7", FAST);
+    let indexes = |keyring: &Keyring| {
+        (keyring.index(), Vec::from_iter(keyring.keys().iter().map(|key| (key.create_index, key.modify_index))))
+    };
+    assert_eq!(indexes(&keyring), (7, vec![(7, 7)]));
+    keyring.rotate(Rotation::Now);
+    assert_eq!(indexes(&keyring), (8, vec![(7, 8), (8, 8)]));
+    keyring.advance_to(at(10));
+    assert_eq!(indexes(&keyring), (9, vec![(7, 8), (8, 8), (9, 9)]));
+    keyring.remove(KeyName(1)).unwrap();
+    assert_eq!(indexes(&keyring), (10, vec![(8, 8), (9, 9)]));
+}
+
+#[test]
+fn the_signer_of_a_past_instant_is_remembered_after_its_removal() {
+    let mut keyring = keyring("1.9.7", FAST);
+    keyring.advance_to(at(27));
+    assert_eq!(states(&keyring), ["K2=active", "K3=prepublished"]);
+    assert_eq!([0, 19, 20, 27].map(|second| keyring.signer_at(at(second))), [1, 1, 2, 2].map(KeyName));
+}
+
+#[test]
+fn an_upgrade_starts_rotation_with_ticks_counted_from_the_restart() {
+    let mut keyring = keyring("1.7.7", FAST);
+    keyring.advance_to(at(400));
+    assert_eq!(keyring.next_event(), None);
+    keyring.restart("1.9.7".parse().unwrap(), Schedule { tick: Duration::from_secs(7), ..FAST });
+    assert_eq!(keyring.next_event(), Some(at(407)));
+}
+
+#[test]
+fn a_node_identity_holds_its_key_until_it_is_renewed_with_a_third_of_its_day_left() {
+    let mut keyring = keyring("1.11.3", Schedule::default());
+    keyring.sign_node_identities();
+    keyring.rotate(Rotation::Now);
+    for (second, signer) in [(16 * 3600 - 1, KeyName(1)), (16 * 3600, KeyName(2))] {
+        keyring.advance_to(at(second));
+        assert_eq!(keyring.node_identity_key(), Some(signer));
+        assert_eq!(keyring.is_in_use(KeyName(1)), signer == KeyName(1));
+    }
+}
+
+#[test]
+fn the_cache_time_is_half_the_time_until_the_newest_key_is_due_and_at_least_15_minutes() {
+    const DAY: u64 = 86_400;
+    for (schedule, second, expected) in [
+        (Schedule::default(), 0, 15 * DAY),
+        (Schedule::default(), 10 * DAY, 10 * DAY),
+        (Schedule::default(), 17 * DAY, 14 * DAY),
+        (FAST, 0, 900),
+    ] {
+        let mut keyring = keyring("1.9.7", schedule);
+        keyring.advance_to(at(second));
+        assert_eq!(keyring.cache_time().as_secs(), expected, "at {second} s");
+    }
+}
+
+#[test]
+fn keys_are_named_from_k1() {
+    for (text, expected) in [("K1", Some(1)), ("k12", Some(12)), ("K0", None), ("1", None), ("K", None)] {
+        assert_eq!(text.parse().ok(), expected.map(KeyName), "{text}");
+    }
+}
+
+#[test]
 fn a_line_stands_for_its_latest_patch() {
     assert_eq!("1.10".parse::<Profile>().unwrap().release.to_string(), "1.10.5");
     assert!(["1.5.0", "3.0", "1", "1.9.7.1", "latest"].iter().all(|text| text.parse::<Profile>().is_err()));
