@@ -40,6 +40,7 @@ fn refusals_have_their_kinds() {
     assert_eq!(login(&acl, json!({ "nomad_namespace": "dev" })).outcome.refusal(), Some(Refusal::NoBinding));
     acl.rules.insert(0, rule("", "node", "n"));
     assert_eq!(login(&acl, json!({ "nomad_service": "" })).outcome.refusal(), Some(Refusal::InvalidBindName));
+    assert_eq!(login(&acl, json!({ "nomad_service": "web_" })).outcome.refusal(), Some(Refusal::InvalidBindName));
     assert_eq!(login(&acl, json!({ "nomad_service": [] })).outcome.refusal(), Some(Refusal::BadClaim));
     assert_eq!(login(&acl, json!({ "aud": "x" })).outcome.refusal(), Some(Refusal::WrongAudience));
     assert_eq!(login(&Acl::default(), json!({})).outcome.refusal(), Some(Refusal::UnknownMethod));
@@ -108,6 +109,10 @@ fn the_first_matching_namespace_rule_decides_where_roles_are_looked_up() {
         .into();
     let task = json!({ "nomad_namespace": "prod", "consul_namespace": "team" });
     assert_eq!(login(&acl, task.clone()).outcome.refusal(), Some(Refusal::NoBinding));
+    for invalid in ["a.b", "a-"] {
+        let outcome = login(&acl, json!({ "consul_namespace": invalid })).outcome;
+        assert_eq!(outcome.refusal(), Some(Refusal::InvalidBindName), "{invalid}");
+    }
     acl.roles[0].namespace = "team".into();
     let explanation = login(&acl, task);
     assert_eq!(explanation.outcome.to_string(), "granted role Tasks-Prod; in namespace team");

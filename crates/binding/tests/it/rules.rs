@@ -48,6 +48,19 @@ fn a_bind_name_that_is_not_valid_is_told_from_one_beyond_the_model() {
 }
 
 #[test]
+fn a_selector_is_checked_as_the_release_reads_it() {
+    for (pattern, release, expected) in [
+        ("(?<n>web)", Release::V1_8, Err(true)),
+        ("(?<n>web)", Release::Current, Ok(())),
+        ("[Aa]b|A", Release::V1_8, Err(false)),
+    ] {
+        let rule = rule(&format!("value.s matches `{pattern}`"), "service", "s");
+        let checked = check_rule(&method(json!({})), &rule, release);
+        assert_eq!(checked.map_err(|error| error.is_rejection()), expected, "{pattern}");
+    }
+}
+
+#[test]
 fn only_the_templates_that_take_a_name_need_bind_vars() {
     for (bind_type, name, variable, expected) in [
         ("templated-policy", "builtin/dns", None, Ok(())),
