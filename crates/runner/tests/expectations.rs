@@ -62,6 +62,8 @@ stories! {
   - deploy: { job: plain }
   - expect_login: { job: plain } # holds: a token with service identity plain$
   - expect_login: { task: idle } # fails: no login at all
+  - deploy: { job: quiet, spec: { tasks: { mute: {} } } }
+  - expect_login: { job: quiet } # fails: no login at all, since neither
   - deploy: { job: lost }
   - expect_login: { task: stray, refused: no-binding } # holds: 403
   - expect_login: { task: stray, refused: expired } # fails: 403
@@ -135,6 +137,10 @@ stories! {
     waiting_for_consul: "", "
   - request: { method: PUT, path: /v1/agent/service/register, body: { Name: db, Check: { TTL: 500ms, Status: passing } } }
   - { expect_catalog: { service: db, instances: 1, status: critical }, timeout: 30s }";
+
+    waiting_longer_for_several_agents: "consul: { agents: { server: {}, edge: { role: client } } }", "
+  - request: { method: PUT, path: /v1/agent/service/register, body: { Name: db, Check: { TTL: 2s, Status: passing } } }
+  - expect_catalog: { service: db, instances: 1, status: critical }";
 
     templates: "jobs: { list: { consul: {}, tasks: { lister: { templates: ['{{ ls \"default/none\" }}'] }, quiet: {} } } }", "
   - expect_template: { task: server, shows: hell } # holds: hello
